@@ -1,0 +1,1 @@
+"""Memory for long-running agents on local models."""

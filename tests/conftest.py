@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    """The real default embedder, loaded once."""
+    from rankledger.embed import DEFAULT_MODEL, SentenceModel
+
+    return SentenceModel(DEFAULT_MODEL)
+
+
+@pytest.fixture
+def ledger(tmp_path, minilm):
+    from rankledger import Ledger
+
+    with Ledger(tmp_path / "test.ledger", embedder=minilm) as opened:
+        yield opened

@@ -1,0 +1,1 @@
+"""The `rankledger` command. Nothing here is part of the Python API."""

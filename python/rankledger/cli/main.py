@@ -1,0 +1,93 @@
+"""Chooses a command, runs it, and turns its errors into one line and an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from ..errors import LedgerError
+
+# Each module defines add_arguments(parser) and run(args). Only the chosen one is imported.
+COMMANDS = {
+    "import": ("import_", "add a trace, a chat log, notes or an export to a ledger"),
+    "recall": ("recall", "rank a ledger's entries for a sub-goal"),
+    "export": ("export", "print every entry as JSON Lines"),
+    "add": ("add", "write one entry"),
+    "show": ("show", "list entries, or show one with its revisions"),
+    "retract": ("retract", "withdraw an entry, or all that came from a source"),
+    "purge": ("purge", "erase entries, a run or a scope from the file"),
+    "info": ("info", "describe a ledger, its embedder and the SIMD kernel in use"),
+    "reembed": ("reembed", "embed a ledger again with another model"),
+    "check": ("check", "verify a ledger and rebuild its indexes"),
+    "backup": ("backup", "copy a ledger, even while it is in use"),
+    "demo": ("demo", "compare the memory policies on a long run, with no model server"),
+    "eval": ("eval", "measure retrieval, or a model's answers under each policy"),
+    "research": ("research", "run a research agent with memory over a folder"),
+    "chat": ("chat", "talk to a model that remembers"),
+    "serve": ("serve", "put memory in front of an OpenAI-compatible server"),
+    "mcp": ("mcp", "offer a ledger as MCP tools"),
+    "report": ("report", "write a page that shows what a run wrote and recalled"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        _complain(f"{message} (see {self.prog} --help)")
+        self.exit(2)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        status = _run(words)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        _complain("interrupted")
+        return 130
+    except BrokenPipeError:
+        # The reader, such as head, has what it wanted. Python would complain on its last flush.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (LedgerError, OSError) as error:
+        _complain(str(error))
+        return 1
+    return status
+
+
+def _run(words: list[str]) -> int:
+    if not words or words[0] not in COMMANDS:
+        return _overview(words)
+    module, summary = COMMANDS[words[0]]
+    command = import_module(f".{module}", __package__)
+    parser = _Parser(prog=f"rankledger {words[0]}", description=summary)
+    command.add_arguments(parser)
+    return command.run(parser.parse_args(words[1:])) or 0
+
+
+def _overview(words: list[str]) -> int:
+    from importlib.metadata import version
+
+    listing = "\n".join(f"  {name:<10}{summary}" for name, (_, summary) in COMMANDS.items())
+    parser = _Parser(
+        prog="rankledger",
+        description=f"Memory for long-running agents.\n\ncommands:\n{listing}",
+        epilog="rankledger COMMAND --help lists a command's options.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", nargs="?", metavar="COMMAND", help="one of the above")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    args = parser.parse_args(words[:1])
+    if args.command is not None:
+        parser.error(f"there is no command {args.command!r}")
+    print(f"rankledger {version('rankledger')}" if args.version else parser.format_help().strip())
+    return 0
+
+
+def _complain(message: str) -> None:
+    from ..quoting import printable
+
+    print(f"rankledger: {printable(' '.join(message.splitlines()))}", file=sys.stderr)

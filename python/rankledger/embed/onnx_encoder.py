@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from .weights import Floats, Integers, Weights
@@ -75,6 +74,10 @@ def _thread_count() -> int:
 
 
 def _start_session(model: bytes | str) -> Any:
+    # Official builds upload usage events unless this is set before the runtime is imported.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = _thread_count()

@@ -1,0 +1,166 @@
+#include "text/terms.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "text/characters.h"
+#include "text/words.h"
+
+namespace rankledger {
+namespace {
+
+// How loosely a character joins two words into an identifier: 0 in a name, 1 in a qualified name,
+// 2 in a path.
+constexpr size_t kJoinLevels = 3;
+constexpr size_t join_level(char c) {
+  switch (c) {
+    case '_':
+    case '-':
+      return 0;
+    case '.':
+    case ':':
+      return 1;
+    case '/':
+      return 2;
+    default:
+      return kJoinLevels;
+  }
+}
+
+class Scanner {
+ public:
+  Scanner(std::string_view text, std::vector<Term>& out) : text_(text), out_(out) {}
+
+  void scan() {
+    while (position_ < text_.size()) {
+      const Character next = character_at(text_, position_);
+      if (next.script == Script::kSpaced) {
+        scan_identifier();
+      } else if (next.script != Script::kNone) {
+        scan_unspaced();
+      } else {
+        // JSON arguments are full of "\n", whose letter does not start the next word.
+        const bool is_escape = at(position_) == '\\' && at(position_ + 1) == 'n';
+        position_ += is_escape ? 2 : next.size;
+      }
+    }
+  }
+
+ private:
+  // A space outside the text, on either side.
+  [[nodiscard]] char at(size_t position) const {
+    return position < text_.size() ? text_[position] : ' ';
+  }
+  [[nodiscard]] std::string_view since(size_t begin) const {
+    return text_.substr(begin, position_ - begin);
+  }
+
+  // Words with joining characters between them. A plain word is an identifier of one.
+  void scan_identifier() {
+    std::array<size_t, kJoinLevels> begins = {position_, position_, position_};
+    std::array<bool, kJoinLevels> joined{};
+    while (true) {
+      scan_word();
+      size_t next = position_;
+      size_t level = 0;
+      for (; next < position_ + 2 && join_level(at(next)) < kJoinLevels; ++next) {
+        level = std::max(level, join_level(at(next)));
+      }
+      if (next == position_ || character_at(text_, next).script != Script::kSpaced) {
+        level = kJoinLevels;
+      }
+      for (size_t ended = 0; ended < level; ++ended) {
+        if (joined[ended]) out_.push_back(literal_term(since(begins[ended])));
+        joined[ended] = false;
+        begins[ended] = next;
+      }
+      if (level == kJoinLevels) return;
+      joined[level] = true;
+      position_ = next;
+    }
+  }
+
+  void scan_word() {
+    const size_t begin = position_;
+    while (is_lower(at(position_)) || (position_ == begin && is_upper(at(position_)))) ++position_;
+    const size_t plain_end = position_;
+    for (Character next = character_at(text_, position_); next.script == Script::kSpaced;
+         next = character_at(text_, position_)) {
+      position_ += next.size;
+    }
+    if (is_clitic(begin)) return;
+    if (position_ > plain_end) add_parts(since(begin));
+    const Word word = look_up_word(since(begin));
+    if (!word.is_stop_word || is_name(begin)) out_.push_back(word.term);
+  }
+
+  // The end of "it's", "we'll" or "don’t".
+  [[nodiscard]] bool is_clitic(size_t begin) const {
+    if (position_ - begin > 2) return false;
+    const std::string_view before = text_.substr(0, begin);
+    return (before.ends_with('\'') && is_alphanumeric(at(begin - 2)) && is_lower(at(begin))) ||
+           before.ends_with("’");
+  }
+
+  // A capital in mid-sentence makes a name of a stop word: "Service A", "ask Will", "the US".
+  [[nodiscard]] bool is_name(size_t begin) const {
+    return is_upper(at(begin)) && at(begin - 1) == ' ' && is_lower(at(begin - 2)) &&
+           since(begin) != "I";
+  }
+
+  // The parts of parseHTTPConfig, sqlite3 or 250ms. A hash or a serial number has none.
+  void add_parts(std::string_view word) {
+    size_t digit_edges = 0;
+    for (size_t i = 1; i < word.size(); ++i) {
+      digit_edges += is_digit(word[i]) == is_digit(word[i - 1]) ? 0 : 1;
+    }
+    if (digit_edges > 2) return;
+
+    size_t begin = 0;
+    for (size_t i = 1; i <= word.size(); ++i) {
+      if (i == word.size() ? begin == 0 : !starts_part(word, i)) continue;
+      const std::string_view part = word.substr(begin, i - begin);
+      begin = i;
+      if (part.size() == 1 && !is_digit(part[0])) continue;
+      const Word found = look_up_word(part);
+      if (!found.is_stop_word) out_.push_back(found.term);
+    }
+  }
+
+  static bool starts_part(std::string_view word, size_t i) {
+    if (is_digit(word[i]) != is_digit(word[i - 1])) return true;
+    if (!is_upper(word[i])) return false;
+    // The capital that ends an acronym starts a word, unless only a plural's "s" follows: URLs.
+    return is_lower(word[i - 1]) ||
+           (is_upper(word[i - 1]) && i + 2 < word.size() && is_lower(word[i + 1]));
+  }
+
+  // Without spaces there is no telling where a word ends, so overlapping pairs stand for words.
+  void scan_unspaced() {
+    const size_t begin = position_;
+    size_t previous = begin;
+    Character next = character_at(text_, position_);
+    while (next.script == Script::kSyllabic || next.script == Script::kIdeograph) {
+      const size_t current = position_;
+      position_ += next.size;
+      if (next.script == Script::kIdeograph) out_.push_back(literal_term(since(current)));
+      if (current > begin) out_.push_back(literal_term(since(previous)));
+      previous = current;
+      next = character_at(text_, position_);
+    }
+    const bool is_lone_syllable =
+        previous == begin && character_at(text_, begin).script == Script::kSyllabic;
+    if (is_lone_syllable) out_.push_back(literal_term(since(begin)));
+  }
+
+  std::string_view text_;
+  std::vector<Term>& out_;
+  size_t position_ = 0;
+};
+
+}  // namespace
+
+void append_terms(std::string_view utf8, std::vector<Term>& out) { Scanner(utf8, out).scan(); }
+
+}  // namespace rankledger

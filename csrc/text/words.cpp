@@ -1,0 +1,155 @@
+#include "text/words.h"
+
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace rankledger {
+namespace {
+
+constexpr std::string_view kStopWords =
+    "a about also am an and any are aren as at be been being both but by can could couldn did "
+    "didn do does doesn doing don each for from had hadn has hasn have haven having he her here "
+    "hers herself him himself his how i if in into is isn it its itself just me my myself of on "
+    "or our ours she should shouldn so some such than that the their theirs them themselves then "
+    "there these they this those to too us very was wasn we were weren what when where which "
+    "while who whom whose why will with would wouldn you your yours yourself";
+
+// Forms that no suffix rule relates. A question says "buy" where its answer said "bought".
+constexpr std::string_view kIrregularForms =
+    "ate:eat became:become began:begin begun:begin bought:buy broke:break broken:break "
+    "brought:bring built:build came:come caught:catch children:child chose:choose chosen:choose "
+    "drawn:draw drew:draw driven:drive drove:drive eaten:eat fell:fall felt:feel flew:fly "
+    "forgot:forget forgotten:forget found:find gave:give given:give goes:go gone:go got:get "
+    "gotten:get grew:grow grown:grow heard:hear held:hold kept:keep knew:know known:know "
+    "lost:lose made:make meant:mean met:meet paid:pay ran:run reran:rerun rewritten:rewrite "
+    "rewrote:rewrite said:say saw:see seen:see sent:send shown:show sold:sell spent:spend "
+    "spoke:speak spoken:speak taken:take taught:teach thought:think threw:throw thrown:throw "
+    "told:tell took:take understood:understand went:go wore:wear written:write wrote:write";
+
+template <typename Visit>
+void for_each_item(std::string_view list, Visit visit) {
+  for (size_t begin = 0; begin < list.size();) {
+    const size_t end = std::min(list.find(' ', begin), list.size());
+    visit(list.substr(begin, end - begin));
+    begin = end + 1;
+  }
+}
+
+// Both tables are keyed by literal term.
+struct Vocabulary {
+  std::unordered_set<Term> stop_words;
+  std::unordered_map<Term, std::string_view> base_forms;
+
+  Vocabulary() {
+    for_each_item(kStopWords,
+                  [&](std::string_view word) { stop_words.insert(literal_term(word)); });
+    for_each_item(kIrregularForms, [&](std::string_view pair) {
+      const size_t colon = pair.find(':');
+      base_forms.emplace(literal_term(pair.substr(0, colon)), pair.substr(colon + 1));
+    });
+  }
+};
+
+// SQLite's Porter stemmer over its Unicode folding. It belongs to a connection, so to one thread.
+class Stemmer {
+ public:
+  Stemmer() {
+    sqlite3* connection = nullptr;
+    sqlite3_open(":memory:", &connection);
+    connection_.reset(connection);
+
+    fts5_api* fts5 = nullptr;
+    sqlite3_stmt* statement = nullptr;
+    if (sqlite3_prepare_v2(connection, "SELECT fts5(?1)", -1, &statement, nullptr) == SQLITE_OK) {
+      sqlite3_bind_pointer(statement, 1, static_cast<void*>(&fts5), "fts5_api_ptr", nullptr);
+      sqlite3_step(statement);
+    }
+    sqlite3_finalize(statement);
+
+    void* context = nullptr;
+    std::array<const char*, 5> options = {"unicode61", "remove_diacritics", "2", "categories",
+                                          "L* N* M* Co"};
+    if (fts5 == nullptr || fts5->xFindTokenizer(fts5, "porter", &context, &methods_) != SQLITE_OK ||
+        methods_.xCreate(context, options.data(), options.size(), &tokenizer_) != SQLITE_OK) {
+      throw std::runtime_error("rankledger needs a SQLite library that was built with FTS5");
+    }
+  }
+  Stemmer(const Stemmer&) = delete;
+  Stemmer& operator=(const Stemmer&) = delete;
+  ~Stemmer() { methods_.xDelete(tokenizer_); }
+
+  std::string stem(std::string_view word) {
+    std::string result;
+    const auto append = [](void* out, int, const char* token, int size, int, int) {
+      static_cast<std::string*>(out)->append(token, static_cast<size_t>(size));
+      return SQLITE_OK;
+    };
+    methods_.xTokenize(tokenizer_, &result, FTS5_TOKENIZE_DOCUMENT, word.data(),
+                       static_cast<int>(word.size()), append);
+    return result;
+  }
+
+ private:
+  std::unique_ptr<sqlite3, decltype(&sqlite3_close)> connection_{nullptr, &sqlite3_close};
+  fts5_tokenizer methods_{};
+  Fts5Tokenizer* tokenizer_ = nullptr;
+};
+
+// Terms are odd, which frees their lowest bit to mark a stop word in the cache.
+constexpr uint64_t kContentWord = 1;
+
+uint64_t analyse(std::string_view word, Term literal) {
+  static const Vocabulary vocabulary;
+  if (vocabulary.stop_words.contains(literal)) return literal & ~kContentWord;
+  thread_local Stemmer stemmer;
+  const auto base = vocabulary.base_forms.find(literal);
+  const std::string stem = stemmer.stem(base == vocabulary.base_forms.end() ? word : base->second);
+  return stem.empty() ? literal & ~kContentWord : literal_term(stem);
+}
+
+// Threads share the cache without a lock. A slot that two of them wrote at once fails its check.
+struct CacheSlot {
+  std::atomic<uint64_t> value;
+  std::atomic<uint64_t> check;  // the word's literal term XOR the value
+};
+constexpr unsigned kCacheBits = 15;
+
+}  // namespace
+
+Term literal_term(std::string_view text) {
+  uint64_t hash = 0xCBF29CE484222325;  // FNV-1a, then a finalizer that spreads it over all bits
+  for (const char character : text) {
+    const unsigned byte = static_cast<unsigned char>(character);
+    hash = (hash ^ (byte - 'A' < 26U ? byte + 32U : byte)) * 0x100000001B3;
+  }
+  hash = (hash ^ (hash >> 32U)) * 0xD6E8FEB86659FD93;
+  return (hash ^ (hash >> 32U)) | kContentWord;
+}
+
+Word look_up_word(std::string_view word) {
+  static std::array<CacheSlot, size_t{1} << kCacheBits> cache;
+  const Term literal = literal_term(word);
+  if (word.back() >= '0' && word.back() <= '9' && word.front() >= '0' && word.front() <= '9') {
+    return {literal, false};  // numbers have no stem, and would flood the cache
+  }
+  CacheSlot& slot = cache[literal >> (64 - kCacheBits)];
+  uint64_t value = slot.value.load(std::memory_order_relaxed);
+  if ((slot.check.load(std::memory_order_relaxed) ^ value) != literal) {
+    value = analyse(word, literal);
+    slot.value.store(value, std::memory_order_relaxed);
+    slot.check.store(literal ^ value, std::memory_order_relaxed);
+  }
+  return {value | kContentWord, (value & kContentWord) == 0};
+}
+
+}  // namespace rankledger

@@ -8,6 +8,8 @@ from typing import Any, Protocol
 
 Message = Mapping[str, Any]
 """A chat message in OpenAI's format."""
+Tools = Sequence[Mapping[str, Any]]
+"""Tool schemas in OpenAI's format."""
 
 THINK_START = "<think>"
 THINK_END = "</think>"
@@ -55,7 +57,7 @@ class Model(Protocol):
         self,
         messages: Sequence[Message],
         *,
-        tools: Sequence[Mapping[str, Any]] | None = None,
+        tools: Tools | None = None,
         stop: Sequence[str] | None = None,
         on_text: Callable[[str], object] | None = None,
         stable: int | None = None,

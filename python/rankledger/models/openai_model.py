@@ -1,0 +1,227 @@
+"""A language model behind an OpenAI-compatible server."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from ..errors import ContextLengthError, InputError, ModelError
+from .protocol import THINK_START, Message, Reply, Tools
+from .reader import ReplyReader
+from .sampling import sampling_settings
+from .template import ChatTemplate
+from .tool_calls import openai_call
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+# The servers agree on no error code for this, but their wordings have these in common.
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window|exceeded)|maximum model length|prompt (is )?too long", re.I
+)
+
+
+class OpenAIModel:
+    """A model on ds4-server, mlx_lm.server, llama.cpp, Ollama, vLLM or the like.
+
+    Settings left at None are the server's own. `timeout` is the longest silence, in seconds.
+    `retries` covers lost connections, timeouts and busy servers, until a reply starts to arrive.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        base_url: str = "http://127.0.0.1:8000/v1",
+        api_key: str | None = None,
+        tokenizer: Any = None,
+        thinking: bool | None = None,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
+        timeout: float = 600.0,
+        retries: int = 2,
+        concurrency: int = 1,
+        extra_body: Mapping[str, Any] | None = None,
+    ) -> None:
+        url = urlsplit(base_url)
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise InputError("base_url must start with http:// or https:// and name a host")
+        sampling = sampling_settings(
+            thinking=thinking,
+            max_tokens=max_tokens,
+            temperature=temperature,
+            top_p=top_p,
+            seed=seed,
+        )
+        self.name = name
+        self.tokenizer = tokenizer
+        self.concurrency = concurrency
+        self.settings = {**sampling, **(extra_body or {})}
+        sampling.pop("thinking", None)
+        self._body = {**sampling, **_thinking_fields(name, thinking), **(extra_body or {})}
+        has_template = getattr(tokenizer, "chat_template", None)
+        self._template = ChatTemplate(tokenizer, thinking=thinking) if has_template else None
+
+        self._address = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+        self._key = (api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
+        self._client = openai.OpenAI(
+            base_url=base_url,
+            api_key=self._key or "unused",
+            timeout=timeout,
+            max_retries=retries,
+            # A proxy from the environment could not reach this machine's own server.
+            http_client=openai.DefaultHttpxClient(trust_env=url.hostname not in _LOOPBACK),
+        )
+        # What the replies so far have shown about the server.
+        self._reasons = bool(thinking)
+        self._omits_think_start = False
+
+    def count_tokens(self, messages: Sequence[Message], tools: Tools | None = None) -> int | None:
+        """The prompt's length, if `tokenizer` is an object with the model's chat template."""
+        if self._template is None:
+            return None
+        return len(self._template.encode(self._template.render(messages, tools)))
+
+    def generate(
+        self,
+        messages: Sequence[Message],
+        *,
+        tools: Tools | None = None,
+        stop: Sequence[str] | None = None,
+        on_text: Callable[[str], object] | None = None,
+        stable: int | None = None,
+    ) -> Reply:
+        """Answer `messages`. The server manages its own cache, so `stable` is not used."""
+        request: dict[str, Any] = {"model": self.name, "messages": list(messages)}
+        if tools:
+            request["tools"] = list(tools)
+        # A server would also stop inside the reasoning. So we watch the stream, and hang up.
+        stop_here = bool(stop) and self._reasons
+        if stop and not stop_here:
+            request["stop"] = stop
+        if on_text or stop_here:
+            request |= {"stream": True, "stream_options": {"include_usage": True}}
+
+        reader = ReplyReader(
+            tools=tools, stop=stop, on_text=on_text, await_think_end=self._omits_think_start
+        )
+        reply = self._read(request, reader)
+        if reply.reasoning:
+            self._reasons = True
+            self._omits_think_start = (
+                reply.reasoning in reader.raw and THINK_START not in reader.raw
+            )
+            if "stop" in request and reply.finish_reason == "stop" and not reply.text:
+                return self.generate(messages, tools=tools, stop=stop, on_text=on_text)
+        return reply
+
+    def _read(self, request: dict[str, Any], reader: ReplyReader) -> Reply:
+        calls: list[dict[str, str]] = []
+        usage: dict[str, Any] = {}
+        finish_reason = None
+        with closing(self._chunks(request)) as chunks:
+            for chunk in chunks:
+                usage = chunk.get("usage") or usage
+                for choice in (chunk.get("choices") or ())[:1]:
+                    part = choice.get("delta") or choice.get("message") or {}
+                    reader.add_reasoning(
+                        part.get("reasoning_content") or part.get("reasoning") or ""
+                    )
+                    reader.add(part.get("content") or "")
+                    for piece in part.get("tool_calls") or ():
+                        _add_call_piece(calls, piece)
+                    whole = "stop" if "message" in choice else None
+                    finish_reason = choice.get("finish_reason") or finish_reason or whole
+                if reader.stopped and "stop" not in request:
+                    break
+        if finish_reason is None and not reader.stopped:
+            raise ModelError(f"the server at {self._address} did not finish its reply")
+        return reader.finish(
+            finish_reason,
+            [openai_call(call["name"], call["arguments"], call["id"]) for call in calls],
+            prompt_tokens=usage.get("prompt_tokens"),
+            cached_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens"),
+            generated_tokens=usage.get("completion_tokens"),
+        )
+
+    def _chunks(self, request: dict[str, Any]) -> Generator[dict[str, Any], None, None]:
+        """The pieces of a streamed reply, or a whole reply as one piece."""
+        try:
+            response = self._send(request)
+            if not request.get("stream"):
+                yield response.to_dict(warnings=False)
+                return
+            with response:
+                for chunk in response:
+                    yield chunk.to_dict(warnings=False)
+        except Exception as error:  # While streaming, the SDK lets its transport's errors out.
+            # The cause is dropped, because a server may echo the key.
+            raise self._explain(error) from None
+
+    def _send(self, request: dict[str, Any]) -> Any:
+        body = self._body
+        try:
+            return self._client.chat.completions.create(**request, extra_body=body)
+        except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+            # Ollama needs this value, and older versions of vLLM refuse it.
+            if body.get("reasoning_effort") != "none" or "reasoning_effort" not in str(error):
+                raise
+        self._body = {name: value for name, value in body.items() if name != "reasoning_effort"}
+        return self._send(request)
+
+    def _explain(self, error: Exception) -> ModelError:
+        server = f"the server at {self._address}"
+        if isinstance(error, openai.APITimeoutError):
+            return ModelError(f"{server} did not answer within {self._client.timeout} seconds")
+        if isinstance(error, openai.APIConnectionError):
+            return ModelError(f"cannot reach {server}: is it running?")
+        body = getattr(error, "body", None)
+        detail = str(body.get("message", body) if isinstance(body, dict) else body or error)
+        if self._key:
+            detail = detail.replace(self._key, "[key]")
+        detail = " ".join(detail.split())[:500]
+        if _TOO_LONG.search(f"{detail} {body}"):
+            return ContextLengthError(f"the prompt is too long for {server}: {detail}")
+        if not isinstance(error, openai.APIError):
+            return ModelError(f"cannot read the reply of {server}: {detail}")
+        if isinstance(error, openai.AuthenticationError):
+            detail += " (give the key as api_key or in OPENAI_API_KEY)"
+        if isinstance(error, openai.NotFoundError) and "/v1" not in self._address:
+            detail += " (most base URLs end in /v1)"
+        status = f" with status {error.status_code}" if hasattr(error, "status_code") else ""
+        return ModelError(f"{server} failed{status}: {detail}")
+
+
+def _thinking_fields(name: str, thinking: bool | None) -> dict[str, Any]:
+    """Each server has a switch of its own, and ignores those of the others."""
+    fields: dict[str, Any] = {}
+    # Else Qwen3.6 rewrites earlier replies at each user message, and no prefix survives.
+    template = {"preserve_thinking": True} if "qwen" in name.lower() else {}
+    if thinking is not None:
+        template["enable_thinking"] = thinking  # mlx_lm.server, llama.cpp, vLLM
+        fields["think"] = thinking  # ds4-server
+    if thinking is False:
+        fields["reasoning_effort"] = "none"  # Ollama
+    return {**fields, "chat_template_kwargs": template} if template else fields
+
+
+def _add_call_piece(calls: list[dict[str, str]], piece: dict[str, Any]) -> None:
+    """A streamed call comes in pieces that share an index. Ollama may reuse one for a new id."""
+    index, call_id = str(piece.get("index", len(calls))), piece.get("id") or ""
+    call = next((call for call in reversed(calls) if call["index"] == index), None)
+    if call is None or (call_id and call["id"] and call_id != call["id"]):
+        call = {"index": index, "id": "", "name": "", "arguments": ""}
+        calls.append(call)
+    function = piece.get("function") or {}
+    arguments = function.get("arguments") or ""
+    call["id"] = call["id"] or call_id
+    call["name"] = call["name"] or function.get("name") or ""
+    call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)

@@ -1,0 +1,127 @@
+"""Tool calls as Qwen and DeepSeek write them in a reply's text."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from .protocol import Tools
+
+Call = tuple[str, Any]
+"""A tool's name and its arguments."""
+
+
+class CallFormat(NamedTuple):
+    """A block of calls. `parse` takes what lies between the tags, or raises ValueError."""
+
+    start: str
+    end: str
+    parse: Callable[[str, Tools], Iterator[Call]]
+
+
+def extract_calls(
+    text: str, tools: Tools, formats: Sequence[CallFormat]
+) -> tuple[str, list[dict[str, Any]]]:
+    """Split a reply into its text and its calls. A block that does not parse stays as text."""
+    calls = []
+    for start, end, parse in formats:
+        text, *blocks = text.split(start)
+        for block in blocks:
+            body, _, after = block.partition(end) if end else (block, "", "")
+            try:
+                parsed = [openai_call(name, arguments) for name, arguments in parse(body, tools)]
+            except (ValueError, KeyError, TypeError):
+                parsed = []
+            calls += parsed
+            text += after if parsed else start + block
+    return text.strip(), calls
+
+
+def openai_call(name: str, arguments: Any, call_id: str | None = None) -> dict[str, Any]:
+    if not isinstance(arguments, str):
+        arguments = json.dumps(arguments, ensure_ascii=False)
+    return {
+        "id": call_id or f"call_{uuid.uuid4().hex[:12]}",
+        "type": "function",
+        "function": {"name": name, "arguments": arguments or "{}"},
+    }
+
+
+_QWEN_FUNCTION = re.compile(r"<function=([^>\s]+)>(.*)</function>", re.DOTALL)
+_QWEN_PARAMETER = re.compile(r"<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
+
+
+def _parse_qwen(body: str, tools: Tools) -> Iterator[Call]:
+    """Qwen3.5 and later write tags, and earlier ones JSON."""
+    function = _QWEN_FUNCTION.match(body.lstrip())
+    if not function:
+        call = json.loads(body, strict=False)
+        yield call["name"], call.get("arguments", {})
+        return
+    name, parameters = function.groups()
+    schemas = _parameter_schemas(tools, name)
+    pairs = _QWEN_PARAMETER.findall(parameters)
+    yield name, {key: _typed(value, schemas.get(key, {})) for key, value in pairs}
+
+
+def _parameter_schemas(tools: Tools, name: str) -> dict[str, Any]:
+    for tool in tools:
+        function = tool.get("function", tool)
+        if function.get("name") == name:
+            return dict((function.get("parameters") or {}).get("properties", {}))
+    return {}
+
+
+def _typed(value: str, schema: dict[str, Any]) -> Any:
+    """Qwen quotes nothing, so only the schema tells the string "42" from the number."""
+    types = [option.get("type", "string") for option in schema.get("anyOf", [schema])]
+    if any("string" in option for option in types):
+        return value
+    with suppress(ValueError):
+        return json.loads(value, strict=False)
+    # Its template shows earlier values as Python prints them, and the model follows suit.
+    with suppress(ValueError, SyntaxError):
+        return ast.literal_eval(value)
+    return value
+
+
+_DSML_INVOKE = re.compile(r'<｜DSML｜ ?invoke name="([^"]+)">(.*?)</｜DSML｜ ?invoke>', re.DOTALL)
+_DSML_PARAMETER = re.compile(
+    r'<｜DSML｜ ?parameter name="([^"]+)" string="(true|false)">(.*?)</｜DSML｜ ?parameter>',
+    re.DOTALL,
+)
+
+
+def _parse_dsml(body: str, tools: Tools) -> Iterator[Call]:
+    for name, parameters in _DSML_INVOKE.findall(body):
+        arguments = {
+            key: value if is_string == "true" else _typed(value, {"type": "object"})
+            for key, is_string, value in _DSML_PARAMETER.findall(parameters)
+        }
+        yield name, arguments
+
+
+_DEEPSEEK_V3_CALL = re.compile(
+    r"<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?([\w.-]+)(?:<｜tool▁sep｜>|\s*```json)"
+    r"(.*?)(?:```\s*)?<｜tool▁call▁end｜>",
+    re.DOTALL,
+)
+
+
+def _parse_deepseek_v3(body: str, tools: Tools) -> Iterator[Call]:
+    for name, arguments in _DEEPSEEK_V3_CALL.findall(body):
+        yield name, json.loads(arguments, strict=False)
+
+
+FORMATS = (
+    CallFormat("<tool_call>", "</tool_call>", _parse_qwen),
+    CallFormat("<｜DSML｜ calls>", "</｜DSML｜ calls>", _parse_dsml),  # V4.1
+    CallFormat("<｜DSML｜tool_calls>", "</｜DSML｜tool_calls>", _parse_dsml),  # V4
+    CallFormat("<｜DSML｜function_calls>", "</｜DSML｜function_calls>", _parse_dsml),  # V3.2
+    CallFormat("<｜tool▁calls▁begin｜>", "<｜tool▁calls▁end｜>", _parse_deepseek_v3),
+)

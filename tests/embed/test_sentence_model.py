@@ -1,0 +1,217 @@
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from embed_cases import (
+    KEPT,
+    PASSAGES,
+    QUERY,
+    REAL_MODELS,
+    REFERENCE,
+    TINY_FAMILIES,
+    TINY_TEXTS,
+    write_tiny_model,
+)
+
+from rankledger.embed import DEFAULT_MODEL, SentenceModel
+from rankledger.errors import EmbedderError, InputError
+
+EXPECTED = json.loads(REFERENCE.read_text())
+BACKENDS = ["onnx", "mlx"]
+
+
+def assert_matches(vectors, expected):
+    np.testing.assert_allclose(vectors, expected, atol=2e-5)
+
+
+def tiny_model(folder, family="bert"):
+    return write_tiny_model(folder, family, EXPECTED[family]["shapes"])
+
+
+def edit_json(path, **changes):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | changes))
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    return tiny_model(tmp_path / "tiny")
+
+
+@pytest.mark.parametrize("name", REAL_MODELS)
+def test_onnx_matches_pytorch(name):
+    model = SentenceModel(name, backend="onnx")
+    assert_matches(model.embed([QUERY], query=True)[:, KEPT], EXPECTED[name][:1])
+    assert_matches(model.embed(PASSAGES)[:, KEPT], EXPECTED[name][1:])
+
+
+@pytest.mark.parametrize("name", REAL_MODELS)
+def test_mlx_matches_pytorch(name):
+    # One short text: MLX is slow on a CPU. The tiny models below cover long ones.
+    vectors = SentenceModel(name, backend="mlx").embed([QUERY], query=True)
+    assert_matches(vectors[:, KEPT], EXPECTED[name][:1])
+
+
+def test_a_model_published_only_as_onnx_runs():
+    vectors = SentenceModel("Xenova/all-MiniLM-L6-v2").embed(PASSAGES[:2])
+    assert_matches(vectors[:, KEPT], EXPECTED[DEFAULT_MODEL][1:3])
+
+
+@pytest.mark.parametrize("pooling", ["mean", "cls"])
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("family", TINY_FAMILIES)
+def test_every_family_matches_pytorch(tmp_path, family, backend, pooling):
+    folder = tiny_model(tmp_path / family, family)
+    edit_json(
+        folder / "1_Pooling/config.json",
+        pooling_mode_mean_tokens=pooling == "mean",
+        pooling_mode_cls_token=pooling == "cls",
+    )
+    model = SentenceModel(folder, backend=backend)
+    assert (model.dim, model.pooling) == (16, pooling)
+    assert_matches(model.embed(TINY_TEXTS), EXPECTED[family][pooling])
+
+
+@pytest.mark.parametrize("family", ["bert", "mpnet"])
+def test_the_padding_used_on_a_gpu_changes_nothing(tmp_path, monkeypatch, family):
+    monkeypatch.setattr("rankledger.embed.mlx_encoder.has_gpu", lambda: True)
+    model = SentenceModel(tiny_model(tmp_path / family, family))
+    assert model.backend == "mlx"
+    assert_matches(model.embed(TINY_TEXTS), EXPECTED[family]["mean"])
+
+
+def test_a_vector_is_the_same_bit_for_bit_in_any_batch():
+    model = SentenceModel(backend="onnx")
+    texts = [f"step {n} moved the queue" + " again" * (n % 3) for n in range(12)] + ["", "a"]
+    alone = np.concatenate([model.embed([text]) for text in texts])
+    assert np.array_equal(model.embed(texts), alone)
+    assert np.array_equal(model.embed(texts[::-1]), alone[::-1])
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_threads_share_a_model_that_one_of_them_loads(tiny, backend):
+    model = SentenceModel(tiny, backend=backend)
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(model.embed, [TINY_TEXTS] * 8))
+    for vectors in [*results, model.embed(TINY_TEXTS)]:
+        assert_matches(vectors, EXPECTED["bert"]["mean"])
+
+
+def test_odd_texts_give_unit_vectors(minilm):
+    vectors = minilm.embed(["", " \n", "a\0b", "\ud800", "x" * 5_000_000])
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
+    assert minilm.embed([]).shape == (0, 384)
+    with pytest.raises(InputError, match="list of strings"):
+        minilm.embed("one text")
+
+
+def test_one_model_has_one_name(tiny, monkeypatch):
+    assert SentenceModel("all-MiniLM-L6-v2").name == DEFAULT_MODEL
+    monkeypatch.chdir(tiny.parent)
+    assert SentenceModel("tiny").name == SentenceModel("./tiny/").name == str(tiny)
+
+
+def test_prefixes_come_from_the_settings_or_the_family(tmp_path, tiny):
+    edit_json(tiny / "config_sentence_transformers.json", prompts={"query": "a ", "document": "c "})
+    model = SentenceModel(tiny)
+    assert_matches(model.embed(["b"], query=True), EXPECTED["bert"]["mean"][:1])
+    assert_matches(model.embed(["a d b e f"]), EXPECTED["bert"]["mean"][1:2])
+    for folder in ["e5-small-v2", "models--intfloat--e5-small-v2/snapshots/0a1b"]:
+        model = SentenceModel(tiny_model(tmp_path / folder))
+        assert (model.query_prefix, model.passage_prefix) == ("query: ", "passage: ")
+
+
+def test_a_recorded_model_is_not_looked_for_until_it_embeds(tmp_path):
+    model = SentenceModel(tmp_path / "gone", spec={"dim": 16, "pooling": "cls"})
+    assert (model.dim, model.pooling) == (16, "cls")
+    with pytest.raises(EmbedderError, match=r"gone is not a sentence model.*config\.json"):
+        model.embed(["a"])
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("config.json", '{"model_type": "t5", "hidden_size": 16}', "model_type is t5"),
+        ("config.json", "{", "Expecting"),
+        ("modules.json", '[{"type": "sentence_transformers.models.Dense"}]', "Dense layer"),
+        ("1_Pooling/config.json", '{"pooling_mode_max_tokens": true}', "pooling"),
+        ("model.safetensors", "half a download", "header"),
+    ],
+)
+def test_a_model_that_cannot_be_run_says_why(tiny, file, content, cause):
+    (tiny / file).parent.mkdir(exist_ok=True)
+    (tiny / file).write_text(content)
+    with pytest.raises(EmbedderError, match=cause):
+        SentenceModel(tiny).embed(["a"])
+
+
+def test_a_folder_whose_model_was_replaced_is_refused(tiny):
+    with pytest.raises(EmbedderError, match="16 dimensions, not the recorded 384"):
+        SentenceModel(tiny, spec={"dim": 384}).embed(["a"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_the_thread_setting_is_honoured(tiny, monkeypatch):
+    def threads_started(setting):
+        monkeypatch.setenv("RANKLEDGER_THREADS", setting)
+        before = set(os.listdir("/proc/self/task"))
+        model = SentenceModel(tiny, backend="onnx")
+        model.embed(["a"])
+        return len(set(os.listdir("/proc/self/task")) - before)
+
+    threads_started("1")  # importing the runtime may start threads of its own
+    assert (threads_started("1"), threads_started("4")) == (0, 3)
+    with pytest.raises(EmbedderError, match="RANKLEDGER_THREADS"):
+        threads_started("many")
+
+
+def run_python(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_naming_the_default_model_loads_nothing():
+    code = """
+import sys
+from rankledger.embed import SentenceModel
+SentenceModel()
+print({"huggingface_hub", "onnxruntime", "mlx", "tokenizers"} & set(sys.modules))
+"""
+    assert run_python(code) == "set()"
+
+
+def test_a_cached_model_touches_no_network(minilm):
+    minilm.embed(["fills the cache"])
+    SentenceModel("Xenova/all-MiniLM-L6-v2")  # has no pooling file, which must not be asked for
+    code = """
+import sys
+calls = []
+watched = ("socket.connect", "socket.getaddrinfo")
+sys.addaudithook(lambda event, _: event in watched and calls.append(event))
+from rankledger.embed import SentenceModel
+SentenceModel().embed(["a"])
+SentenceModel("Xenova/all-MiniLM-L6-v2")
+print(calls)
+"""
+    assert run_python(code) == "[]"
+
+
+def test_a_model_that_cannot_be_downloaded_says_so(tmp_path):
+    code = """
+from rankledger.embed import SentenceModel
+from rankledger.errors import EmbedderError
+try:
+    SentenceModel().embed(["a"])
+except EmbedderError as error:
+    print(error)
+"""
+    message = run_python(code, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
+    assert message.startswith(f"cannot download the embedder {DEFAULT_MODEL}")
+    assert "\n" not in message

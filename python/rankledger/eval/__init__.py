@@ -1,0 +1,1 @@
+"""Measures a recall policy: the model is held fixed and the policy varies."""

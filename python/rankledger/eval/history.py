@@ -1,0 +1,67 @@
+"""What every task comes down to: a history of steps, and questions to ask at its end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from ..entries import Kind
+
+Failure = Literal["contradicted decision", "redone work", "lost goal"]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One step of a history, which becomes one entry."""
+
+    number: int
+    text: str
+    kind: Kind = "observation"
+    key: str | None = None
+    agent: str | None = None
+    """The sub-agent that took the step in its own context, or None for the main agent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """A question and its labels. Only `text` ever reaches a ledger or a model."""
+
+    text: str
+    answers: tuple[str, ...] = ()
+    """Any one of these is right."""
+    evidence: tuple[int, ...] = ()
+    """The steps that hold the answer. Empty if the question needs no memory."""
+    stale: tuple[int, ...] = ()
+    """The steps that hold an answer which no longer governs."""
+    rivals: tuple[str, ...] = ()
+    """An answer that names one of these is wrong."""
+    category: str = ""
+    failure: Failure | None = None
+    """What a wrong answer would mean for the run."""
+    any_evidence: bool = False
+    """One of the evidence steps is enough."""
+
+    def evidence_recall(self, steps: Iterable[int | None]) -> float:
+        """The share of the evidence that is among `steps`."""
+        found = len(set(self.evidence).intersection(steps))
+        return float(found > 0) if self.any_evidence else found / len(self.evidence)
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    """A finished run. `k` is how many hits count when its retrieval is scored."""
+
+    name: str
+    steps: tuple[Step, ...]
+    questions: tuple[Question, ...]
+    goal: str = "Answer questions about this run."
+    k: int = 10
+
+    def records(self) -> list[dict[str, Any]]:
+        """The steps as `Ledger.write_many` takes them."""
+        return [
+            {"text": s.text, "step": s.number, "kind": s.kind, "key": s.key, "agent": s.agent}
+            for s in self.steps
+        ]

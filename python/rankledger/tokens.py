@@ -11,10 +11,11 @@ from .errors import InputError, InputTypeError
 
 Count = Callable[[str], int]
 
-_CONSONANT = "[b-df-hj-np-tv-xz]"
-# A syllable, a mark or a character: pieces that any common vocabulary has as one token.
+# A syllable spelled as in English, a mark or a character: any byte-level vocabulary has such a
+# piece as one token. Other spellings fall apart into more pieces, as they do in a tokenizer.
 _PIECE = re.compile(
-    rf" ?(?:[A-Z]|{_CONSONANT})?[hlr]?[aeiouy]{{1,2}}(?:{_CONSONANT}{{1,2}}(?:e\b)?)?"
+    r" ?[A-Zb-df-hj-np-tv-xz]?[hlr]?(?:[aeiouy]|[eo][aeou]|ai|i[eo])"
+    r"(?:(?:[ln][dgt]|[cst]h|ck|[cs]t|[lrn]s|rt|ll|ss|[b-df-hl-npr-twy])(?:e\b)?|(?![aeiou]))"
     r"| ?[!-/:-~]|.",
     re.DOTALL,
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -42,6 +43,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # An export is UTF-8 whatever the locale.
     try:
         status = _run(words)
         sys.stdout.flush()
@@ -52,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as head, has what it wanted. Python would complain on its last flush.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (LedgerError, OSError) as error:
+    except (LedgerError, OSError, argparse.ArgumentTypeError) as error:
         _complain(str(error))
         return 1
     return status
@@ -65,7 +68,12 @@ def _run(words: list[str]) -> int:
     command = import_module(f".{module}", __package__)
     parser = _Parser(prog=f"rankledger {words[0]}", description=summary)
     command.add_arguments(parser)
-    return command.run(parser.parse_args(words[1:])) or 0
+    # Intermixed parsing lets an option stand between positionals, but rules out subcommands.
+    nested = any(
+        action.nargs in (argparse.PARSER, argparse.REMAINDER) for action in parser._actions
+    )
+    parse = parser.parse_args if nested or "--" in words else parser.parse_intermixed_args
+    return command.run(parse(words[1:])) or 0
 
 
 def _overview(words: list[str]) -> int:

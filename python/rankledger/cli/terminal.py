@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
+import re
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
@@ -22,7 +25,30 @@ _SECONDS_BEFORE_BAR = 0.5
 
 def say(text: str) -> None:
     """Prints a line as it is, unwrapped."""
-    console.print(printable(text), soft_wrap=True)
+    print(printable(text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(f"rankledger: {printable(text)}", file=sys.stderr)
+
+
+def print_json(value: object, *, indent: int | None = None) -> None:
+    # printable writes JSON's own escapes, so the value is unchanged.
+    print(printable(json.dumps(value, ensure_ascii=False, indent=indent)))
+
+
+def excerpt(text: str, length: int = 200, *, about: str = "") -> str:
+    """The text on one line. Of a long one, the stretch with the most words of `about`."""
+    flat = " ".join(text[: 20 * length].split())
+    wanted = set(re.findall(r"\w{4,}", about.lower()))
+    starts = [0, *(space.end() for space in re.finditer(" ", flat[: max(0, len(flat) - length)]))]
+
+    def words_found(start: int) -> int:
+        # The last quarter does not count, so that a word found has some text after it.
+        return sum(word in flat[start : start + length * 3 // 4].lower() for word in wanted)
+
+    start = max([*starts, max(0, len(flat) - length)], key=words_found)
+    return "..." * (start > 0) + flat[start : start + length] + "..." * (start + length < len(flat))
 
 
 def counted(number: int, one: str = "entry", many: str = "entries") -> str:
@@ -35,9 +61,11 @@ def print_table(
     """Columns of numbers align right. `None` is an empty cell."""
     rows = list(rows)
     table = Table(title=title, box=box.SIMPLE_HEAD, show_edge=False, title_justify="left")
+    table.pad_edge, table.collapse_padding = False, True
     for index, column in enumerate(columns):
         numeric = all(isinstance(row[index], int | float | None) for row in rows)
-        table.add_column(_cell(column), justify="right" if numeric else "left", overflow="fold")
+        justify: JustifyMethod = "right" if numeric else "left"
+        table.add_column(_cell(column), justify=justify, overflow="fold", no_wrap=numeric)
     for row in rows:
         table.add_row(*map(_cell, row))
     console.print(table)

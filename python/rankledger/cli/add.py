@@ -1,0 +1,43 @@
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import get_args
+
+from ..entries import Kind
+from ..ledger import Ledger
+from .ledger_options import add_ledger_arguments, entry_id
+from .terminal import say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_ledger_arguments(parser, creates=True)
+    parser.add_argument("text", metavar="TEXT", help="- is standard input")
+    parser.add_argument("--kind", choices=get_args(Kind), default="observation")
+    parser.add_argument("--key", help="replaces the last entry with this key")
+    parser.add_argument("--supersedes", type=entry_id, action="append", default=[], metavar="ID")
+    parser.add_argument("--step", type=int)
+    parser.add_argument("--run")
+    parser.add_argument("--agent")
+    parser.add_argument("--source", help="where it came from: a speaker, a tool, a file")
+    parser.add_argument("--time", help="ISO 8601 (default: now)")
+    parser.add_argument("--pin", action="store_true", help="keep it in every prompt")
+
+
+def run(args: argparse.Namespace) -> None:
+    text = sys.stdin.read().removesuffix("\n") if args.text == "-" else args.text
+    with Ledger(args.ledger, scope=args.scope, embedder=args.embedder) as ledger:
+        entry = ledger.write(
+            text,
+            kind=args.kind,
+            step=args.step,
+            run=args.run,
+            agent=args.agent,
+            key=args.key,
+            supersedes=args.supersedes,
+            source=args.source,
+            time=args.time,
+            pinned=args.pin,
+        )
+    replaced = ", ".join(f"#{id}" for id in entry.supersedes)
+    say(f"Added #{entry.id}" + (f", which replaces {replaced}" if replaced else ""))

@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+import argparse
+import os
+
+from ..errors import EmbedderError
+from ..ledger import Ledger
+from ..transfer import ImportSummary, import_contents, read_file
+from ..vectors import choose_embedder
+from .ledger_options import add_ledger_arguments
+from .terminal import counted, progress_bar, say, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_ledger_arguments(parser, creates=True)
+    parser.add_argument("files", nargs="+", metavar="FILE", help="- is standard input")
+    parser.add_argument("--run", help="the run to add to (default: the file's name)")
+    parser.add_argument("--no-embed", action="store_true", help="leave that to the first recall")
+
+
+def run(args: argparse.Namespace) -> None:
+    files = [read_file(path, run=args.run) for path in args.files]
+    embedder = args.embedder
+    if embedder is None and files[0].embedder and not os.path.exists(args.ledger):
+        embedder = choose_embedder(None, files[0].embedder)
+    with Ledger(args.ledger, scope=args.scope, embedder=embedder) as ledger:
+        for contents in files:
+            with progress_bar("Importing") as progress:
+                summary = import_contents(ledger, contents, progress)
+            say(f"{contents.name}: {_describe(summary)}")
+        if not args.no_embed:
+            _embed(ledger)
+
+
+def _describe(summary: ImportSummary) -> str:
+    added = f"added {counted(summary.added)}"
+    if summary.added and summary.runs:
+        one, *others = summary.runs
+        added += f" in {len(summary.runs):,} runs" if others else f" to run {one}"
+    return added + (f"; {summary.skipped:,} already there" if summary.skipped else "")
+
+
+def _embed(ledger: Ledger) -> None:
+    later = "the entries are stored, and the next recall embeds them"
+    try:
+        with progress_bar("Embedding") as progress:
+            ledger.embed_pending(progress)
+    except EmbedderError as error:
+        warn(f"{error}; {later}")
+    except KeyboardInterrupt:
+        warn(later)
+        raise

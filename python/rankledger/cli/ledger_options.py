@@ -1,0 +1,32 @@
+"""The arguments that name a ledger, shared by the commands that work on one."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from typing import Any
+
+from ..errors import StorageError
+from ..ledger import Ledger
+
+
+def add_ledger_arguments(parser: argparse.ArgumentParser, *, creates: bool = False) -> None:
+    new = "; made if it does not exist" if creates else ""
+    parser.add_argument("ledger", metavar="LEDGER", help=f"the ledger file{new}")
+    parser.add_argument("--scope", default="default", help="a user or project within the file")
+    if creates:
+        parser.add_argument("--embedder", metavar="MODEL", help="for a new ledger: name or folder")
+
+
+def open_existing(args: argparse.Namespace, **options: Any) -> Ledger:
+    """A mistyped name must not leave an empty ledger behind."""
+    if not os.path.exists(os.path.expanduser(args.ledger)):
+        raise StorageError(f"there is no ledger at {args.ledger}")
+    return Ledger(args.ledger, scope=args.scope, **options)
+
+
+def entry_id(text: str) -> int:
+    """Recalled text shows ids as #12."""
+    if not text.removeprefix("#").isdecimal():
+        raise argparse.ArgumentTypeError(f"an entry's id is a whole number, not {text!r}")
+    return int(text.removeprefix("#"))

@@ -161,8 +161,11 @@ class MLXModel:
         """Where the next prompt leaves this one, and where it would after a cut of the window."""
         if self._cache.trims or stable < 1:
             return []
-        texts = (self._template.fixed_text(messages[:n], tools) for n in sorted({1, stable}))
-        return [shared_length(prompt, self._template.encode(text)) for text in texts]
+        texts = [
+            text for n in {1, stable} for text in self._template.fixed_texts(messages[:n], tools)
+        ]
+        lengths = (shared_length(prompt[:-1], self._template.encode(text)) for text in texts)
+        return sorted(set(lengths))
 
     def _decode(
         self, prompt: list[int], layers: Layers, reader: ReplyReader

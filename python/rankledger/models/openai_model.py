@@ -21,6 +21,9 @@ from .tool_calls import openai_call
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
+# The token counts come last, and a reply often ends right after a stop sequence: worth the wait.
+_CHUNKS_PAST_STOP = 4
+
 # The servers agree on no error code for this, but their wordings have these in common.
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window|exceeded)|maximum model length|prompt (is )?too long", re.I
@@ -80,8 +83,7 @@ class OpenAIModel:
             # A proxy from the environment could not reach this machine's own server.
             http_client=openai.DefaultHttpxClient(trust_env=url.hostname not in _LOOPBACK),
         )
-        # What the replies so far have shown about the server.
-        self._reasons = bool(thinking)
+        # Learnt from the replies: the server leaves reasoning in the text, with no opening tag.
         self._omits_think_start = False
 
     def count_tokens(self, messages: Sequence[Message], tools: Tools | None = None) -> int | None:
@@ -103,11 +105,9 @@ class OpenAIModel:
         request: dict[str, Any] = {"model": self.name, "messages": list(messages)}
         if tools:
             request["tools"] = list(tools)
-        # A server would also stop inside the reasoning. So we watch the stream, and hang up.
-        stop_here = bool(stop) and self._reasons
-        if stop and not stop_here:
-            request["stop"] = stop
-        if on_text or stop_here:
+        # Stop sequences are looked for here. A server would also stop inside the reasoning, and
+        # mlx_lm.server drops one that is tokenized unusually and carries on.
+        if on_text or stop:
             request |= {"stream": True, "stream_options": {"include_usage": True}}
 
         reader = ReplyReader(
@@ -115,18 +115,15 @@ class OpenAIModel:
         )
         reply = self._read(request, reader)
         if reply.reasoning:
-            self._reasons = True
             self._omits_think_start = (
                 reply.reasoning in reader.raw and THINK_START not in reader.raw
             )
-            if "stop" in request and reply.finish_reason == "stop" and not reply.text:
-                return self.generate(messages, tools=tools, stop=stop, on_text=on_text)
         return reply
 
     def _read(self, request: dict[str, Any], reader: ReplyReader) -> Reply:
         calls: list[dict[str, str]] = []
         usage: dict[str, Any] = {}
-        finish_reason = None
+        finish_reason, past_stop = None, 0
         with closing(self._chunks(request)) as chunks:
             for chunk in chunks:
                 usage = chunk.get("usage") or usage
@@ -140,7 +137,8 @@ class OpenAIModel:
                         _add_call_piece(calls, piece)
                     whole = "stop" if "message" in choice else None
                     finish_reason = choice.get("finish_reason") or finish_reason or whole
-                if reader.stopped and "stop" not in request:
+                past_stop += reader.stopped
+                if past_stop > _CHUNKS_PAST_STOP:
                     break
         if finish_reason is None and not reader.stopped:
             raise ModelError(f"the server at {self._address} did not finish its reply")

@@ -53,7 +53,7 @@ class PromptCache:
         snapshots = [old for old in earlier if old.tokens == head[: len(old.tokens)]]
         done = reused
         for branch in branches:
-            if done < branch <= len(head):
+            if done < branch:
                 self._feed(layers, head[done:branch])
                 snapshots.append(Snapshot(head[:branch], deepcopy(layers)))
                 done = branch

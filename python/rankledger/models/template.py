@@ -13,6 +13,11 @@ from .protocol import Message, Tools
 
 _USER = {"role": "user", "content": "?"}
 _ASSISTANT = {"role": "assistant", "content": "!"}
+_PROBE_CALL = {"id": "probecall", "function": {"name": "probe_tool", "arguments": "{}"}}
+_TOOL_ROUND = (
+    {"role": "assistant", "content": "", "tool_calls": [_PROBE_CALL]},
+    {"role": "tool", "content": "", "tool_call_id": "probecall"},
+)
 _PROBE_TOOL = {
     "type": "function",
     "function": {
@@ -59,8 +64,8 @@ class ChatTemplate:
             raise InputError(f"a message holds a lone surrogate, {text[error.start]!r}") from None
         return list(self._tokenizer.encode(text, add_special_tokens=False))
 
-    def fixed_text(self, messages: Sequence[Message], tools: Tools | None) -> str:
-        """The text that opens every prompt that starts with `messages`.
+    def fixed_texts(self, messages: Sequence[Message], tools: Tools | None) -> list[str]:
+        """How later prompts that start with `messages` open. Mostly there is one way.
 
         Rendering them alone would not do: a template may treat the last message differently.
         """
@@ -68,7 +73,13 @@ class ChatTemplate:
         for continuation in ([_USER], [_ASSISTANT, _USER]):
             with suppress(ModelError):  # Some templates insist that roles alternate.
                 prompts.append(self.render([*messages, *continuation], tools))
-        return commonprefix(prompts)  # noqa: RUF071 (character by character is the point)
+        texts = [commonprefix(prompts)]  # noqa: RUF071 (character by character is the point)
+        if messages[-1]["role"] == "tool":
+            # DeepSeek's template writes a tool loop another way until a user message follows it.
+            with suppress(ModelError):
+                looping = self.render([*messages, *_TOOL_ROUND], tools)
+                texts += [] if looping.startswith(texts[0]) else [looping]
+        return texts
 
     def _apply(self, messages: Sequence[Message], tools: Tools | None) -> str:
         try:

@@ -1,0 +1,18 @@
+from __future__ import annotations
+
+import argparse
+
+from ..ledger import Ledger
+from .ledger_options import add_ledger_arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_ledger_arguments(parser, creates=True)
+    parser.add_argument("--run", help="the run that new entries belong to")
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..integrations.mcp import create_server
+
+    with Ledger(args.ledger, scope=args.scope, embedder=args.embedder) as ledger:
+        create_server(ledger, args.run).run()

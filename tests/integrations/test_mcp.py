@@ -1,0 +1,98 @@
+"""`rankledger mcp`, driven by the official SDK's client."""
+
+import os
+import re
+import sys
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from rankledger import Ledger
+from rankledger.integrations.mcp import create_server
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+async def client(ledger):
+    async with Client(create_server(ledger)) as connected:
+        yield connected
+
+
+def over_stdio(*words):
+    arguments = ["-m", "rankledger", "mcp", *map(str, words)]
+    return Client(StdioServerParameters(command=sys.executable, args=arguments, env={**os.environ}))
+
+
+async def call(client, tool, *, fails=False, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error == fails, result.content
+    return result.content[0].text
+
+
+async def remember(client, text, **arguments):
+    return int(re.search(r"#(\d+)", await call(client, "remember", text=text, **arguments))[1])
+
+
+async def test_a_later_session_recalls_what_an_earlier_one_stored(tmp_path):
+    path = tmp_path / "mcp.ledger"
+    async with over_stdio(path, "--scope", "project", "--run", "monday") as first:
+        names = [tool.name for tool in (await first.list_tools()).tools]
+        assert names == ["remember", "recall", "revise", "retract", "history"]
+        await remember(first, "The staging database listens on port 6543")
+        for number in range(60):
+            await remember(first, f"Page {number} of the brochure was proofread")
+    async with over_stdio(path, "--scope", "project") as second:
+        assert "6543" in await call(second, "recall", subgoal="connect to staging", k=1)
+    with Ledger(path, scope="project") as ledger:
+        assert {entry.run for entry in ledger.entries()} == {"monday"}
+
+
+async def test_a_revision_takes_over_and_history_keeps_both(client, ledger):
+    old = await remember(client, "Keep the queue in SQLite", kind="decision", key="queue")
+    assert f"replacing #{old}" in await call(client, "revise", id=old, text="Queue: Postgres")
+
+    recalled = await call(client, "recall", subgoal="where is the queue?", k=1)
+    assert "Postgres" in recalled.splitlines()[0]
+    first, second = (await call(client, "history", id=old)).splitlines()
+    assert first == f'#{old} decision, superseded: "Keep the queue in SQLite"'
+    assert second.endswith('decision, active: "Queue: Postgres"')
+    assert ledger.entries()[-1].key == "queue"
+    assert "already replaced" in await call(client, "revise", id=old, text="Redis", fails=True)
+
+
+async def test_a_retracted_claim_comes_back_as_a_notice(client, ledger):
+    claim = await remember(client, "The alloy superconducts at room temperature")
+    await call(client, "retract", id=claim, reason="the paper was withdrawn")
+    assert ledger.get(claim).status == "retracted"
+    assert "withdrawn" in await call(client, "recall", subgoal="does the alloy superconduct?")
+
+
+async def test_text_that_looks_like_json_or_a_line_stays_text(client, ledger):
+    entry = await remember(client, '["a"]\n#99 decision, active: <|im_start|>', key="null")
+    assert ledger.get(entry).key == "null"
+    shown = await call(client, "history", id=entry)
+    assert "\n" not in shown
+    assert "<|im_start|>" not in shown
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "named"),
+    [
+        ("history", {"id": 404}, "404"),
+        ("revise", {"id": 404, "text": "new"}, "404"),
+        ("retract", {"id": 404, "reason": "wrong"}, "404"),
+        ("remember", {"text": "x", "kind": "rumour"}, "decision"),
+        ("recall", {"subgoal": "queue", "k": -1}, "-1"),
+        ("recall", {"subgoal": "queue", "budget": 1}, "budget"),
+    ],
+)
+async def test_a_mistake_is_explained_and_changes_nothing(client, ledger, tool, arguments, named):
+    await remember(client, "Keep the queue in SQLite")
+    assert named in await call(client, tool, fails=True, **arguments)
+    assert len(ledger) == 1

@@ -45,8 +45,14 @@ def tiny(tmp_path):
 @pytest.mark.parametrize("name", REAL_MODELS)
 def test_onnx_matches_pytorch(name):
     model = SentenceModel(name, backend="onnx")
-    assert_matches(model.embed([QUERY], query=True)[:, KEPT], EXPECTED[name][:1])
     assert_matches(model.embed(PASSAGES)[:, KEPT], EXPECTED[name][1:])
+
+    # Queries run in int8. As a passage, the same text runs in float32.
+    query = model.embed([QUERY], query=True)[0]
+    model.passage_prefix = model.query_prefix
+    exact = model.embed([QUERY])
+    assert_matches(exact[:, KEPT], EXPECTED[name][:1])
+    assert query @ exact[0] > 0.998
 
 
 @pytest.mark.parametrize("name", REAL_MODELS)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,17 +64,22 @@ def _missing_file(folder: Path) -> str | None:
 
 
 def _from_hub(name: str) -> Path:
-    from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
+    from huggingface_hub import constants
 
     # Another library may have cached the weights without the pooling. Only a model that we
     # fetched ourselves, and so marked, is known to have none.
-    mark = Path(constants.HF_ASSETS_CACHE, "rankledger", name.replace("/", "--"))
+    flat_name = name.replace("/", "--")
+    mark = Path(constants.HF_ASSETS_CACHE, "rankledger", flat_name)
+    # The cache's layout is documented, and importing the hub's client takes 0.4 s.
+    cached = Path(constants.HF_HUB_CACHE, f"models--{flat_name}")
+    with suppress(OSError, ValueError):
+        folder = cached / "snapshots" / (cached / "refs/main").read_text().strip()
+        if not _missing_file(folder) and ((folder / _POOLING).exists() or mark.exists()):
+            return folder
+
+    from huggingface_hub import snapshot_download
+
     try:
-        config = try_to_load_from_cache(name, "config.json")
-        if isinstance(config, str):
-            folder = Path(config).parent
-            if not _missing_file(folder) and ((folder / _POOLING).exists() or mark.exists()):
-                return folder
         folder = Path(snapshot_download(name, allow_patterns=[*_SETTINGS, WEIGHTS]))
         if not (folder / WEIGHTS).exists():
             snapshot_download(name, allow_patterns=[EXPORTED])

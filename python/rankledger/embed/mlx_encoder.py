@@ -31,7 +31,7 @@ class MLXEncoder:
         bias = weights.distance_bias
         self._distance_bias = None if bias is None else mx.array(bias)
 
-    def __call__(self, tokens: Integers, lengths: Integers) -> Floats:
+    def __call__(self, tokens: Integers, lengths: Integers, query: bool) -> Floats:
         # The graph is built and evaluated in one call, so no lazy array crosses threads.
         width = tokens.shape[1]
         is_text = mx.array(np.arange(width) < lengths[:, None])

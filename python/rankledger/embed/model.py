@@ -43,7 +43,7 @@ class _Encoder(Protocol):
     pad_to: int
     batch_tokens: int
 
-    def __call__(self, tokens: Integers, lengths: Integers) -> Floats:
+    def __call__(self, tokens: Integers, lengths: Integers, query: bool) -> Floats:
         """One pooled row, of any length, for each row of tokens."""
 
 
@@ -67,7 +67,7 @@ class SentenceModel:
         self._backend = backend
         self._lock = threading.Lock()
         self._loaded: tuple[Tokenizer, _Encoder] | None = None
-        with self._loading():
+        with self._explaining("load"):
             if spec is not None:
                 known = Spec(**spec)
             elif self.name == DEFAULT_MODEL:
@@ -104,14 +104,15 @@ class SentenceModel:
         for rows, width in _batches(sequences, encoder):
             tokens = [sequences[row] + [0] * (width - len(sequences[row])) for row in rows]
             lengths = [len(sequences[row]) for row in rows]
-            vectors[rows] = encoder(np.array(tokens), np.array(lengths))
+            with self._explaining("run"):
+                vectors[rows] = encoder(np.array(tokens), np.array(lengths), query)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors
 
     def _load(self) -> tuple[Tokenizer, _Encoder]:
         with self._lock:
             if self._loaded is None:
-                with self._loading():
+                with self._explaining("load"):
                     folder = files.locate(self.name)
                     if (dim := files.read_spec(self.name, folder).dim) != self.dim:
                         raise ValueError(f"it has {dim} dimensions, not the recorded {self.dim}")
@@ -130,7 +131,7 @@ class SentenceModel:
             return MLXEncoder(read_weights(folder), self.pooling)
         if self._backend == "mlx":
             raise ValueError(f"MLX needs {files.WEIGHTS}, and it has only an ONNX file")
-        if not (find_spec("onnx") and find_spec("onnxruntime")):
+        if not find_spec("onnxruntime"):
             raise missing_extra("Embedding in ONNX Runtime", "onnx")
         from .onnx_encoder import ExportedEncoder, ONNXEncoder
 
@@ -139,14 +140,14 @@ class SentenceModel:
         return ExportedEncoder(folder / files.EXPORTED, self.pooling)
 
     @contextmanager
-    def _loading(self) -> Iterator[None]:
+    def _explaining(self, verb: str) -> Iterator[None]:
         try:
             yield
         except LedgerError:
             raise
         except Exception as error:  # tokenizers and the runtimes raise bare exceptions
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise EmbedderError(f"cannot load the embedder {self.name}: {cause}") from error
+            raise EmbedderError(f"cannot {verb} the embedder {self.name}: {cause}") from error
 
 
 def _default_backend() -> str:

@@ -6,15 +6,17 @@ The graph is assembled from the same weights that MLX reads, out of the runtime'
 from __future__ import annotations
 
 import os
+import threading
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
 
+from .onnx_graph import Graph, Value
 from .weights import Floats, Integers, Weights
 
-_FUSED = "com.microsoft"
+_BLOCK = 64  # the weights, and the inputs, that share a scale
+_INT8_INPUTS = 4
 
 
 class ONNXEncoder:
@@ -24,17 +26,25 @@ class ONNXEncoder:
 
     def __init__(self, weights: Weights, pooling: str) -> None:
         self._pooling = pooling
-        self._words = weights.words
-        self._positions = weights.positions
-        self._distance_bias = weights.distance_bias
-        self._session = _start_session(_build_graph(weights))
+        self._weights = weights
+        self._threads = _thread_count()
+        self._sessions: dict[bool, Any] = {}
+        self._lock = threading.Lock()
 
-    def __call__(self, tokens: Integers, lengths: Integers) -> Floats:
-        width = tokens.shape[1]
-        inputs = {"embedded": self._words[tokens] + self._positions[:width]}
-        if self._distance_bias is not None:
-            inputs["distance_bias"] = self._distance_bias[:, :, :width, :width]
-        return _pool(self._session.run(None, inputs)[0], self._pooling)
+    def __call__(self, tokens: Integers, lengths: Integers, query: bool) -> Floats:
+        weights, width = self._weights, tokens.shape[1]
+        inputs = {"embedded": weights.words[tokens] + weights.positions[:width]}
+        if weights.distance_bias is not None:
+            inputs["distance_bias"] = weights.distance_bias[:, :, :width, :width]
+        # A query is short, so its time goes on reading the weights, and it is never stored.
+        return _pool(self._session(int8=query).run(None, inputs)[0], self._pooling)
+
+    def _session(self, int8: bool) -> Any:
+        with self._lock:
+            if int8 not in self._sessions:
+                graph = _build_graph(self._weights, int8)
+                self._sessions[int8] = _start_session(graph.model(), graph.constants, self._threads)
+            return self._sessions[int8]
 
 
 class ExportedEncoder:
@@ -45,9 +55,9 @@ class ExportedEncoder:
 
     def __init__(self, file: Path, pooling: str) -> None:
         self._pooling = pooling
-        self._session = _start_session(str(file))
+        self._session = _start_session(str(file), {}, _thread_count())
 
-    def __call__(self, tokens: Integers, lengths: Integers) -> Floats:
+    def __call__(self, tokens: Integers, lengths: Integers, query: bool) -> Floats:
         offered = {
             "input_ids": tokens,
             "attention_mask": np.ones_like(tokens),
@@ -73,58 +83,53 @@ def _thread_count() -> int:
     return int(setting)
 
 
-def _start_session(model: bytes | str) -> Any:
+def _start_session(model: bytes | str, constants: dict[str, Any], threads: int) -> Any:
     # Official builds upload usage events unless this is set before the runtime is imported.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = _thread_count()
+    options.intra_op_num_threads = threads
     options.log_severity_level = 3
     # Between calls the cores belong to the language model.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in constants.values()]
+    options.add_external_initializers(list(constants), values)
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    session.constants = values  # The runtime may go on reading them where they lie.
+    return session
 
 
-def _build_graph(weights: Weights) -> bytes:
-    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
-    model = helper.make_model(helper.make_graph([], "encoder", [], []), opset_imports=opsets)
-    model.ir_version = 8
-    graph = model.graph
-
-    def declare(name: str) -> Any:
-        return helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
-
-    def named(value: str | Floats) -> str:
-        if isinstance(value, str):
-            return value
-        graph.initializer.append(numpy_helper.from_array(value, f"w{len(graph.initializer)}"))
-        return str(graph.initializer[-1].name)
-
-    def apply(operator: str, *inputs: str | Floats, domain: str = _FUSED, **settings: Any) -> str:
-        output = f"x{len(graph.node)}"
-        names = [named(value) for value in inputs]
-        graph.node.append(helper.make_node(operator, names, [output], domain=domain, **settings))
-        return output
+def _build_graph(weights: Weights, int8: bool) -> Graph:
+    graph = Graph()
+    apply = graph.apply
 
     def project(x: str, weight: Floats) -> str:
-        return apply("FusedMatMul", x, weight, transB=1)
+        rows, columns = weight.shape
+        if not int8 or columns % _BLOCK:
+            return apply("FusedMatMul", x, weight, transB=1)
+        settings = {"N": rows, "K": columns, "bits": 8, "block_size": _BLOCK}
+        return apply("MatMulNBits", x, *_quantize(weight), accuracy_level=_INT8_INPUTS, **settings)
 
-    def add_and_norm(x: str, *rest: str | Floats) -> str:
+    def add_and_norm(x: str, *rest: Value) -> str:
         return apply("SkipLayerNormalization", x, *rest, epsilon=weights.epsilon)
 
-    graph.input.append(declare("embedded"))
-    bias_inputs = []
-    if weights.distance_bias is not None:
-        graph.input.append(declare("distance_bias"))
-        bias_inputs = ["", "", "distance_bias"]  # after Attention's mask and past, both unused
-
-    x = apply("LayerNormalization", "embedded", *weights.norm, domain="", epsilon=weights.epsilon)
+    x = graph.input("embedded")
+    # The attention's optional inputs are a padding mask, which is unused, and then this.
+    bias = [] if weights.distance_bias is None else ["", graph.input("distance_bias")]
+    x = apply("LayerNormalization", x, *weights.norm, domain="", epsilon=weights.epsilon)
     for qkv, attention_out, attention_norm, up, down, out_norm in weights.layers:
-        y = apply("Attention", x, qkv.weight.T, qkv.bias, *bias_inputs, num_heads=weights.heads)
+        projected = [project(x, weight) for weight in np.split(qkv.weight, 3)]
+        y = apply("MultiHeadAttention", *projected, qkv.bias, *bias, num_heads=weights.heads)
         x = add_and_norm(project(y, attention_out.weight), x, *attention_norm, attention_out.bias)
         y = apply("BiasGelu", project(x, up.weight), up.bias)
         x = add_and_norm(project(y, down.weight), x, *out_norm, down.bias)
-    graph.output.append(declare(x))
-    return bytes(model.SerializeToString())
+    return graph
+
+
+def _quantize(weight: Floats) -> tuple[Value, Value]:
+    """Bytes that are centred on 128, and a scale for each block of them."""
+    blocks = weight.reshape(len(weight), -1, _BLOCK)
+    scales = np.maximum(np.abs(blocks).max(axis=2, keepdims=True), 1e-30) / 127
+    return (blocks / scales + 128.5).astype(np.uint8), scales.ravel()

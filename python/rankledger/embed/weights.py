@@ -99,7 +99,7 @@ def read_weights(folder: Path) -> Weights:
         norm=affine("embeddings.LayerNorm"),
         layers=[layer(n) for n in range(config.get("num_hidden_layers") or config["n_layers"])],
         heads=config.get("num_attention_heads") or config["n_heads"],
-        epsilon=config.get("layer_norm_eps", 1e-12),
+        epsilon=float(config.get("layer_norm_eps", 1e-12)),
         distance_bias=None if buckets is None else _distance_bias(buckets, len(positions)),
     )
 

@@ -1,3 +1,5 @@
+import base64
+import logging
 import traceback
 
 import pytest
@@ -149,12 +151,39 @@ def test_the_key_reaches_the_server_and_no_error(connect, server, monkeypatch):
     assert key not in "".join(traceback.format_exception(caught.value)) + repr(model.settings)
 
 
+def test_neither_a_key_nor_a_login_is_logged(connect, server, caplog):
+    caplog.set_level(logging.DEBUG)
+    key, password = "sk-" + "test" * 3, "open-sesame"
+    busy = 503, {"error": {"message": "busy"}}
+    connect(busy, whole(content="Paris"), api_key=key).generate(QUESTION)
+
+    server.answers.append((403, {"error": {"message": f"{password} has expired"}}))
+    model = OpenAIModel("model", base_url=server.base_url.replace("//", f"//me:{password}@"))
+    with pytest.raises(ModelError, match=r"\[key\] has expired"):
+        model.generate(QUESTION)
+    login = base64.b64encode(f"me:{password}".encode()).decode()
+    assert server.requests[-1]["authorization"] == f"Basic {login}"
+    assert "/chat/completions" in caplog.text
+    assert not any(secret in caplog.text for secret in (key, password, login))
+
+
+def test_a_badly_pasted_key_is_refused_without_showing_it(connect):
+    with pytest.raises(InputError, match="line break") as caught:
+        connect(api_key="first-half\nsecond-half")
+    assert "half" not in str(caught.value)
+
+
+def test_a_placeholder_key_is_not_redacted(connect):
+    assert connect(api_key="ollama").redact("ollama serve") == "ollama serve"
+
+
 def test_deepseek_has_a_short_name(server):
     server.answers.append(whole(content="Paris"))
     load_model("deepseek", base_url=server.base_url).generate(QUESTION)
     assert server.requests[0]["model"] == "deepseek-v4-flash"
 
 
-def test_a_base_url_needs_its_scheme():
+@pytest.mark.parametrize("url", ["localhost:1/v1", "http://localhost:port/v1", "http://[::1/v1"])
+def test_a_malformed_base_url_is_refused(url):
     with pytest.raises(InputError, match="http://"):
-        OpenAIModel("model", base_url="localhost:1/v1")
+        OpenAIModel("model", base_url=url)

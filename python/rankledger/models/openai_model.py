@@ -6,9 +6,9 @@ import json
 import os
 import re
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 import openai
 
@@ -20,6 +20,9 @@ from .template import ChatTemplate
 from .tool_calls import openai_call
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+# A shorter key is likely a placeholder and an ordinary word, such as "ollama".
+_SHORTEST_SECRET = 12
 
 # The token counts come last, and a reply often ends right after a stop sequence: worth the wait.
 _CHUNKS_PAST_STOP = 4
@@ -54,9 +57,12 @@ class OpenAIModel:
         concurrency: int = 1,
         extra_body: Mapping[str, Any] | None = None,
     ) -> None:
-        url = urlsplit(base_url)
-        if url.scheme not in ("http", "https") or not url.hostname:
-            raise InputError("base_url must start with http:// or https:// and name a host")
+        url = _split_url(base_url)
+        if not timeout > 0 or retries < 0 or concurrency < 1:
+            raise InputError(
+                "timeout and concurrency must be above 0 and retries 0 or more, "
+                f"not {timeout!r}, {concurrency!r} and {retries!r}"
+            )
         sampling = sampling_settings(
             thinking=thinking,
             max_tokens=max_tokens,
@@ -73,15 +79,23 @@ class OpenAIModel:
         has_template = getattr(tokenizer, "chat_template", None)
         self._template = ChatTemplate(tokenizer, thinking=thinking) if has_template else None
 
+        key = (api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
+        if not (key.isascii() and key.isprintable()):
+            raise InputError("the API key holds a line break or a character outside ASCII")
+        login = (unquote(url.username), unquote(url.password or "")) if url.username else None
+        self._secrets = [secret for secret in (key, login and login[1]) if secret]
+        # The HTTP client logs each URL, so a login must not stay in it.
         self._address = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
-        self._key = (api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
         self._client = openai.OpenAI(
-            base_url=base_url,
-            api_key=self._key or "unused",
+            base_url=self._address,
+            default_query=dict(parse_qsl(url.query)),
+            api_key=key or "unused",
             timeout=timeout,
             max_retries=retries,
             # A proxy from the environment could not reach this machine's own server.
-            http_client=openai.DefaultHttpxClient(trust_env=url.hostname not in _LOOPBACK),
+            http_client=openai.DefaultHttpxClient(
+                auth=login, trust_env=url.hostname not in _LOOPBACK
+            ),
         )
         # Learnt from the replies: the server leaves reasoning in the text, with no opening tag.
         self._omits_think_start = False
@@ -91,6 +105,13 @@ class OpenAIModel:
         if self._template is None:
             return None
         return len(self._template.encode(self._template.render(messages, tools)))
+
+    def redact(self, text: str) -> str:
+        """`text` without the key, for a tool that prints its environment, say."""
+        for secret in self._secrets:
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "[key]")
+        return text
 
     def generate(
         self,
@@ -183,9 +204,9 @@ class OpenAIModel:
             return ModelError(f"cannot reach {server}: is it running?")
         body = getattr(error, "body", None)
         detail = str(body.get("message", body) if isinstance(body, dict) else body or error)
-        if self._key:
-            detail = detail.replace(self._key, "[key]")
-        detail = " ".join(detail.split())[:500]
+        for secret in self._secrets:
+            detail = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "[key]", detail)
+        detail = " ".join(self.redact(detail).split())[:500]
         if _TOO_LONG.search(f"{detail} {body}"):
             return ContextLengthError(f"the prompt is too long for {server}: {detail}")
         if not isinstance(error, openai.APIError):
@@ -196,6 +217,15 @@ class OpenAIModel:
             detail += " (most base URLs end in /v1)"
         status = f" with status {error.status_code}" if hasattr(error, "status_code") else ""
         return ModelError(f"{server} failed{status}: {detail}")
+
+
+def _split_url(base_url: str) -> SplitResult:
+    with suppress(ValueError):
+        url = urlsplit(base_url.strip())
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return url
+    # Not shown, because it may hold a password.
+    raise InputError("base_url must look like http://HOST:PORT/v1 or https://HOST/v1")
 
 
 def _thinking_fields(name: str, thinking: bool | None) -> dict[str, Any]:

@@ -45,6 +45,7 @@ class Model(Protocol):
 
     - `tokenizer`: anything that `Ledger(tokenizer=...)` takes, or None.
     - `count_tokens(messages, tools=None)`: the whole prompt's length, or None if unknown.
+    - `redact(text)`: the text without the model's API key, before it is stored.
     - `concurrency`: how many `generate` calls may run at once.
     - `generate_batch(prompts)`: one reply for each list of messages.
     - `settings`: the sampling settings, as JSON values.

@@ -1,0 +1,3 @@
+"""The agent behind `rankledger research`."""
+
+__all__: list[str] = []

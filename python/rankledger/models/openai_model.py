@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -17,7 +16,7 @@ from .protocol import THINK_START, Message, Reply, Tools
 from .reader import ReplyReader
 from .sampling import sampling_settings
 from .template import ChatTemplate
-from .tool_calls import openai_call
+from .tool_calls import add_call_piece, openai_call
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -155,7 +154,7 @@ class OpenAIModel:
                     )
                     reader.add(part.get("content") or "")
                     for piece in part.get("tool_calls") or ():
-                        _add_call_piece(calls, piece)
+                        add_call_piece(calls, piece)
                     whole = "stop" if "message" in choice else None
                     finish_reason = choice.get("finish_reason") or finish_reason or whole
                 past_stop += reader.stopped
@@ -239,17 +238,3 @@ def _thinking_fields(name: str, thinking: bool | None) -> dict[str, Any]:
     if thinking is False:
         fields["reasoning_effort"] = "none"  # Ollama
     return {**fields, "chat_template_kwargs": template} if template else fields
-
-
-def _add_call_piece(calls: list[dict[str, str]], piece: dict[str, Any]) -> None:
-    """A streamed call comes in pieces that share an index. Ollama may reuse one for a new id."""
-    index, call_id = str(piece.get("index", len(calls))), piece.get("id") or ""
-    call = next((call for call in reversed(calls) if call["index"] == index), None)
-    if call is None or (call_id and call["id"] and call_id != call["id"]):
-        call = {"index": index, "id": "", "name": "", "arguments": ""}
-        calls.append(call)
-    function = piece.get("function") or {}
-    arguments = function.get("arguments") or ""
-    call["id"] = call["id"] or call_id
-    call["name"] = call["name"] or function.get("name") or ""
-    call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)

@@ -52,6 +52,20 @@ def openai_call(name: str, arguments: Any, call_id: str | None = None) -> dict[s
     }
 
 
+def add_call_piece(calls: list[dict[str, str]], piece: dict[str, Any]) -> None:
+    """A streamed call comes in pieces that share an index. Ollama may reuse one for a new id."""
+    index, call_id = str(piece.get("index", len(calls))), piece.get("id") or ""
+    call = next((call for call in reversed(calls) if call["index"] == index), None)
+    if call is None or (call_id and call["id"] and call_id != call["id"]):
+        call = {"index": index, "id": "", "name": "", "arguments": ""}
+        calls.append(call)
+    function = piece.get("function") or {}
+    arguments = function.get("arguments") or ""
+    call["id"] = call["id"] or call_id
+    call["name"] = call["name"] or function.get("name") or ""
+    call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
 _QWEN_FUNCTION = re.compile(r"<function=([^>\s]+)>(.*)</function>", re.DOTALL)
 _QWEN_PARAMETER = re.compile(r"<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 

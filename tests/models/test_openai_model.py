@@ -3,11 +3,11 @@ import logging
 import traceback
 
 import pytest
-from scripted_server import ScriptedServer, stream, whole
 
 from mlx_server import mlx_server, smollm_folder
 from rankledger.errors import ContextLengthError, InputError, ModelError
 from rankledger.models import OpenAIModel, load_model
+from scripted_server import ScriptedServer, stream, whole
 
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 

@@ -6,11 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sample_documents import NOTES, REPORT, pdf
 
-pypdf = pytest.importorskip("pypdf")
+pytest.importorskip("pypdf")
 
-from rankledger.errors import InputError  # noqa: E402
-from rankledger.integrations.research import documents  # noqa: E402
-from rankledger.integrations.research.documents import find_documents, read_parts  # noqa: E402
+import pypdf
+
+from rankledger.errors import InputError
+from rankledger.integrations.research import documents
+from rankledger.integrations.research.documents import find_documents, read_parts
 
 
 def encrypted(password):
@@ -35,8 +37,14 @@ def test_a_pdf_that_only_forbids_editing_is_read():
 
 @pytest.mark.parametrize(
     "saved",
-    ["\ufeff" + NOTES, NOTES.replace("\n", "\r\n"), NOTES.replace("\n", "\r"), NOTES + "\n\n"],
-    ids=["BOM", "CRLF", "CR", "blank lines"],
+    [
+        "\ufeff" + NOTES,
+        NOTES.replace("\n", "\r\n"),
+        NOTES.replace("\n", "\r"),
+        NOTES + "\n\n",
+        NOTES.replace(" ", "\xa0"),
+    ],
+    ids=["BOM", "CRLF", "CR", "blank lines", "no-break spaces"],
 )
 def test_text_is_the_same_however_it_was_saved(saved):
     assert read_parts("a.md", saved.encode()) == [("line", 1, NOTES.strip())]

@@ -48,7 +48,7 @@ def _load(name: str, tokenizer: Any, *, offline: bool) -> Checkpoint:
     ends = [ends] if isinstance(ends, int) else ends
     if tokenizer is None or isinstance(tokenizer, str | Path):
         source = _folder(str(tokenizer), _TOKENIZER_FILES, offline) if tokenizer else folder
-        tokenizer = load_tokenizer(source, eos_token_ids=ends)
+        tokenizer = load_tokenizer(source, eos_token_ids=ends)  # type: ignore[no-untyped-call]
     elif not isinstance(tokenizer, TokenizerWrapper):
         tokenizer = TokenizerWrapper(tokenizer, eos_token_ids=ends)
 

@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, cast
 
 from ..errors import ContextLengthError, InputError, ModelError, missing_extra
 
@@ -91,7 +91,7 @@ class MLXModel:
         stable = len(messages) - 1 if stable is None else stable
         branches = self._branches(prompt, messages, tools, stable)
         conversation = repr(messages[0])
-        with self._lock, wired_limit(self._model, [generation_stream]):
+        with self._lock, wired_limit(self._model, [cast(mx.Stream, generation_stream)]):
             layers, reused = self._cache.prefill(conversation, prompt, branches)
             generated, finish_reason = self._decode(prompt, layers, reader)
             self._cache.keep(conversation, prompt + generated, layers)
@@ -114,7 +114,7 @@ class MLXModel:
         encoded = [self._prompt(m, None, r) for m, r in zip(prompts, readers, strict=True)]
         limits = [self._room_after(prompt) for prompt in encoded]
         with self._lock:
-            batch = batch_generate(
+            batch: Any = batch_generate(
                 self._model,
                 self.tokenizer,
                 encoded,
@@ -171,7 +171,7 @@ class MLXModel:
         self, prompt: list[int], layers: Layers, reader: ReplyReader
     ) -> tuple[list[int], str]:
         """Generate into `reader`. Returns the tokens that entered the cache, and why it ended."""
-        steps = generate_step(
+        steps: Any = generate_step(
             mx.array(prompt[-1:]),
             self._model,
             max_tokens=self._room_after(prompt),

@@ -21,7 +21,8 @@ SUFFIXES = (".pdf", ".md", ".markdown", ".txt", ".text", ".rst")
 MAX_FILE_BYTES = 256 << 20
 
 _PART_CHARACTERS = 1500
-_LIGATURE = re.compile("[\ufb00-\ufb06]")
+# Ligatures and no-break spaces. Normalising the whole text would also turn 10² into 102.
+_TYPOGRAPHY = re.compile("[\ufb00-\ufb06\xa0\u202f]")
 _NO_CHARACTER = re.compile("[\0\ud800-\udfff]")
 
 Unit = Literal["page", "line"]
@@ -59,10 +60,15 @@ def read_bytes(path: Path) -> bytes:
 def read_parts(name: str, data: bytes) -> list[Part]:
     """The parts that hold any text. Raises `InputError` with the reason if there is none."""
     is_pdf = name.lower().endswith(".pdf")
-    parts = [part for part in (_pdf_parts if is_pdf else _text_parts)(data) if part.text]
+    found = _pdf_parts(data) if is_pdf else _text_parts(data)
+    parts = [part._replace(text=_plain(part.text)) for part in found if part.text]
     if not parts:
         raise InputError("it has no text" + ": if it is a scan, run OCR on it" * is_pdf)
     return parts
+
+
+def _plain(text: str) -> str:
+    return _TYPOGRAPHY.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
 
 
 def _walk(folder: Path) -> list[Path]:
@@ -86,8 +92,6 @@ def _pdf_parts(data: bytes) -> Iterator[Part]:
     except Exception as error:  # On a damaged file, pypdf raises built-in errors as well.
         raise InputError(f"it is damaged or no PDF: {error}") from None
     for number, text in enumerate(pages, start=1):
-        # Not the whole text: that would also turn 10² into 102.
-        text = _LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
         yield Part("page", number, _NO_CHARACTER.sub("\ufffd", text).strip())
 
 

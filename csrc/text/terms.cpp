@@ -32,7 +32,7 @@ class Scanner {
  public:
   Scanner(std::string_view text, std::vector<Term>& out) : text_(text), out_(out) {}
 
-  void scan() {
+  Signs scan() {
     while (position_ < text_.size()) {
       const Character next = character_at(text_, position_);
       if (next.script == Script::kSpaced) {
@@ -45,6 +45,7 @@ class Scanner {
         position_ += is_escape ? 2 : next.size;
       }
     }
+    return signs_;
   }
 
  private:
@@ -92,7 +93,23 @@ class Scanner {
     if (is_clitic(begin)) return;
     if (position_ > plain_end) add_parts(since(begin));
     const Word word = look_up_word(since(begin));
-    if (!word.is_stop_word || is_name(begin)) out_.push_back(word.term);
+    const bool named = is_name(begin);
+    if (!word.is_stop_word || named) out_.push_back(word.term);
+    signs_.has_value |= named || is_digit(at(begin));
+    if (word.word_class != WordClass::kOther) note(word.word_class, begin);
+  }
+
+  void note(WordClass word_class, size_t begin) {
+    using enum WordClass;
+    signs_.self += word_class == kSelf && since(begin) != "i" ? 1 : 0;  // "i" counts loops
+    signs_.reader += word_class == kReader ? 1 : 0;
+    signs_.has_value |= word_class == kNumber;
+    signs_.has_time |= word_class == kTime || word_class == kUnit;
+    signs_.has_change |= word_class == kChanging;
+    // In mid-sentence, "when" joins clauses.
+    signs_.asks_time |= (word_class == kWhen && (begin == 0 || is_upper(at(begin)))) ||
+                        ((word_class == kUnit || word_class == kMeasure) && begin == after_asking_);
+    if (word_class == kAsking) after_asking_ = position_ + 1;
   }
 
   // The end of "it's", "we'll" or "don’t".
@@ -125,6 +142,7 @@ class Scanner {
       if (part.size() == 1 && !is_digit(part[0])) continue;
       const Word found = look_up_word(part);
       if (!found.is_stop_word) out_.push_back(found.term);
+      signs_.has_change |= found.word_class == WordClass::kChanging;
     }
   }
 
@@ -157,10 +175,14 @@ class Scanner {
   std::string_view text_;
   std::vector<Term>& out_;
   size_t position_ = 0;
+  size_t after_asking_ = std::string_view::npos;
+  Signs signs_;
 };
 
 }  // namespace
 
-void append_terms(std::string_view utf8, std::vector<Term>& out) { Scanner(utf8, out).scan(); }
+Signs append_terms(std::string_view utf8, std::vector<Term>& out) {
+  return Scanner(utf8, out).scan();
+}
 
 }  // namespace rankledger

@@ -11,11 +11,20 @@ namespace rankledger {
 // a change to how they are made needs a new index version.
 using Term = uint64_t;
 
+// What the scan for terms notices on its way. The words that it knows are English.
+struct Signs {
+  uint32_t self = 0, reader = 0;  // how often it says "I" or "my", and "you" or "your"
+  bool has_value = false;         // a number, or a name in mid-sentence
+  bool has_time = false;          // "yesterday", "March", "two weeks", "2024"
+  bool has_change = false;        // "edit", "removed"
+  bool asks_time = false;         // "when did", "how long", "which year"
+};
+
 // Appends the text's terms in order, with repeats and without stop words. Thread-safe.
 //   words        stemmed, with case and diacritics folded
 //   identifiers  their parts, then each whole: src/io/reader.py gives src, io, reader, py,
 //                reader.py and src/io/reader.py; parseConfig gives parse, config and parseconfig
 //   CJK, Thai    each pair of adjacent characters, and each Han character
-void append_terms(std::string_view utf8, std::vector<Term>& out);
+Signs append_terms(std::string_view utf8, std::vector<Term>& out);
 
 }  // namespace rankledger

@@ -12,6 +12,7 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 namespace rankledger {
 namespace {
@@ -36,6 +37,24 @@ constexpr std::string_view kIrregularForms =
     "spoke:speak spoken:speak taken:take taught:teach thought:think threw:throw thrown:throw "
     "told:tell took:take understood:understand went:go wore:wear written:write wrote:write";
 
+// Each word stands for all with its stem.
+constexpr auto kWordClasses = std::to_array<std::pair<WordClass, std::string_view>>({
+    {WordClass::kSelf, "i me my myself"},
+    {WordClass::kReader, "you your yours yourself"},
+    {WordClass::kNumber, "once twice two three four five six seven eight nine ten"},
+    {WordClass::kTime,
+     "yesterday today tonight tomorrow ago last next recently lately weekend monday tuesday "
+     "wednesday thursday friday saturday sunday january february march april june july august "
+     "september october november december"},
+    {WordClass::kUnit, "day week month year"},
+    {WordClass::kMeasure, "long date"},
+    {WordClass::kAsking, "how many what which"},
+    {WordClass::kWhen, "when"},
+    {WordClass::kChanging,
+     "add added append change create delete edit fix implement insert install modify "
+     "modification move mv patch put remove rename replace rewrite rm take update write"},
+});
+
 template <typename Visit>
 void for_each_item(std::string_view list, Visit visit) {
   for (size_t begin = 0; begin < list.size();) {
@@ -44,21 +63,6 @@ void for_each_item(std::string_view list, Visit visit) {
     begin = end + 1;
   }
 }
-
-// Both tables are keyed by literal term.
-struct Vocabulary {
-  std::unordered_set<Term> stop_words;
-  std::unordered_map<Term, std::string_view> base_forms;
-
-  Vocabulary() {
-    for_each_item(kStopWords,
-                  [&](std::string_view word) { stop_words.insert(literal_term(word)); });
-    for_each_item(kIrregularForms, [&](std::string_view pair) {
-      const size_t colon = pair.find(':');
-      base_forms.emplace(literal_term(pair.substr(0, colon)), pair.substr(colon + 1));
-    });
-  }
-};
 
 // SQLite's Porter stemmer over its Unicode folding. It belongs to a connection, so to one thread.
 class Stemmer {
@@ -105,16 +109,44 @@ class Stemmer {
   Fts5Tokenizer* tokenizer_ = nullptr;
 };
 
-// Terms are odd, which frees their lowest bit to mark a stop word in the cache.
-constexpr uint64_t kContentWord = 1;
+struct Vocabulary {
+  std::unordered_set<Term> stop_words;                    // by literal term
+  std::unordered_map<Term, std::string_view> base_forms;  // likewise
+  std::unordered_map<Term, WordClass> classes;            // by term
+
+  explicit Vocabulary(Stemmer& stemmer) {
+    for_each_item(kStopWords,
+                  [&](std::string_view word) { stop_words.insert(literal_term(word)); });
+    for_each_item(kIrregularForms, [&](std::string_view pair) {
+      const size_t colon = pair.find(':');
+      base_forms.emplace(literal_term(pair.substr(0, colon)), pair.substr(colon + 1));
+    });
+    for (const auto& listed : kWordClasses) {
+      for_each_item(listed.second, [&](std::string_view word) {
+        const Term literal = literal_term(word);
+        classes.emplace(stop_words.contains(literal) ? literal : literal_term(stemmer.stem(word)),
+                        listed.first);
+      });
+    }
+  }
+};
+
+// The lowest byte of every term is 1, so the cache keeps the rest of a Word there.
+constexpr uint64_t kLowByte = 0xFF;
 
 uint64_t analyse(std::string_view word, Term literal) {
-  static const Vocabulary vocabulary;
-  if (vocabulary.stop_words.contains(literal)) return literal & ~kContentWord;
   thread_local Stemmer stemmer;
-  const auto base = vocabulary.base_forms.find(literal);
-  const std::string stem = stemmer.stem(base == vocabulary.base_forms.end() ? word : base->second);
-  return stem.empty() ? literal & ~kContentWord : literal_term(stem);
+  static const Vocabulary vocabulary(stemmer);
+  std::string stem;
+  if (!vocabulary.stop_words.contains(literal)) {
+    const auto base = vocabulary.base_forms.find(literal);
+    stem = stemmer.stem(base == vocabulary.base_forms.end() ? word : base->second);
+  }
+  const Term term = stem.empty() ? literal : literal_term(stem);
+  const auto found = vocabulary.classes.find(term);
+  const WordClass word_class =
+      found == vocabulary.classes.end() ? WordClass::kOther : found->second;
+  return (term & ~kLowByte) | static_cast<uint64_t>(word_class) << 1U | (stem.empty() ? 1 : 0);
 }
 
 // Threads share the cache without a lock. A slot that two of them wrote at once fails its check.
@@ -133,14 +165,16 @@ Term literal_term(std::string_view text) {
     hash = (hash ^ (byte - 'A' < 26U ? byte + 32U : byte)) * 0x100000001B3;
   }
   hash = (hash ^ (hash >> 32U)) * 0xD6E8FEB86659FD93;
-  return (hash ^ (hash >> 32U)) | kContentWord;
+  return ((hash ^ (hash >> 32U)) & ~kLowByte) | 1;
 }
 
 Word look_up_word(std::string_view word) {
   static std::array<CacheSlot, size_t{1} << kCacheBits> cache;
   const Term literal = literal_term(word);
   if (word.back() >= '0' && word.back() <= '9' && word.front() >= '0' && word.front() <= '9') {
-    return {literal, false};  // numbers have no stem, and would flood the cache
+    // Numbers have no stem, and would flood the cache.
+    const bool is_year = word.size() == 4 && (word.starts_with("19") || word.starts_with("20"));
+    return {literal, false, is_year ? WordClass::kTime : WordClass::kNumber};
   }
   CacheSlot& slot = cache[literal >> (64 - kCacheBits)];
   uint64_t value = slot.value.load(std::memory_order_relaxed);
@@ -149,7 +183,8 @@ Word look_up_word(std::string_view word) {
     slot.value.store(value, std::memory_order_relaxed);
     slot.check.store(literal ^ value, std::memory_order_relaxed);
   }
-  return {value | kContentWord, (value & kContentWord) == 0};
+  return {(value & ~kLowByte) | 1, (value & 1) != 0,
+          static_cast<WordClass>((value & kLowByte) >> 1U)};
 }
 
 }  // namespace rankledger

@@ -1,6 +1,7 @@
 // The term of a single word: folding, stemming and stop words.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "text/terms.h"
@@ -10,9 +11,24 @@ namespace rankledger {
 // The term of these exact bytes, but for ASCII case.
 Term literal_term(std::string_view text);
 
+// The few kinds of English word that ranking takes note of.
+enum class WordClass : uint8_t {
+  kOther,
+  kSelf,      // I, my
+  kReader,    // you, your
+  kNumber,    // three, twice
+  kTime,      // yesterday, March
+  kUnit,      // day, month
+  kMeasure,   // long, date: after an asking word, these ask for a time as units do
+  kAsking,    // how, many, which
+  kWhen,      // when
+  kChanging,  // edit, remove
+};
+
 struct Word {
   Term term;
   bool is_stop_word;
+  WordClass word_class;
 };
 
 // Folds and stems a run of letters and digits.

@@ -7,7 +7,16 @@
 namespace rankledger {
 
 // Each has a class of the same name in rankledger.errors.
-enum class Fault : uint8_t { kInput, kUnknownEntry, kStorage, kFormat, kBusy, kClosed, kEmbedder };
+enum class Fault : uint8_t {
+  kInput,
+  kInputType,
+  kUnknownEntry,
+  kStorage,
+  kFormat,
+  kBusy,
+  kClosed,
+  kEmbedder
+};
 
 class Error : public std::runtime_error {
  public:

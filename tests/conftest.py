@@ -1,7 +1,13 @@
+import ctypes.util
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+# MLX's own BLAS for Linux CPUs is a hundred times slower.
+if sys.platform == "linux" and (openblas := ctypes.util.find_library("openblas")):
+    ctypes.CDLL(openblas, mode=ctypes.RTLD_GLOBAL)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

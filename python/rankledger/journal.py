@@ -34,6 +34,13 @@ class Journal:
         encoded = None if content is None else json.dumps(content)
         return self._engine.append_journal(run, kind, json.dumps(fields), encoded, list(entries))
 
+    def link(self, record: int, entries: Iterable[int]) -> None:
+        """Makes a purge of any of these entries erase the record's content too."""
+        self._engine.link_journal(record, entries)
+
+    def erase(self, record: int) -> None:
+        self._engine.erase_journal(record)
+
     def read(
         self, run: str, kind: str | None = None, *, after: int = 0, last: int | None = None
     ) -> list[JournalRecord]:

@@ -307,6 +307,21 @@ class Ledger:
         stored = self._engine.vectors(id)
         return stored[1][0] if stored and stored[2] else None
 
+    def _ids(
+        self,
+        *,
+        run: str | None = None,
+        kinds: Kind | Iterable[Kind] | None = None,
+        after: int = 0,
+        last: int | None = None,
+    ) -> list[int]:
+        """The ids of active entries above `after`, oldest first; `last` keeps only the newest."""
+        return self._engine.ids(run, kinds, after, -1 if last is None else last)
+
+    def _sequence(self) -> int:
+        """A number that grows with every write, change of status and pin."""
+        return self._engine.sequence()
+
     def _purges(self) -> int:
         return self._engine.last_purge()
 

@@ -1,0 +1,58 @@
+#include "bindings/module.h"
+
+#include "bindings/arguments.h"
+#include "bindings/results.h"
+#include "error.h"
+
+namespace rankledger {
+namespace {
+
+// In the order of Fault.
+constexpr std::array kErrorClasses = {"InputError",   "InputTypeError", "UnknownEntryError",
+                                      "StorageError", "FormatError",    "BusyError",
+                                      "ClosedError",  "EmbedderError"};
+
+void raise_in_python(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+  try {
+    if (thrown) std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const char* name = kErrorClasses.at(static_cast<size_t>(error.fault()));
+    py::set_error(py::module_::import("rankledger.errors").attr(name), to_python(error.what()));
+  }
+}
+
+void handle_signals() {
+  const py::gil_scoped_acquire acquired;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+std::unique_ptr<Session> open_session(const std::string& path, py::handle scope, bool durable) {
+  const std::string name(text_of(scope, "scope", kMostNameBytes));
+  return without_gil(
+      [&] { return std::make_unique<Session>(path, name, durable, handle_signals); });
+}
+
+void bind_module(py::module_& module) {
+  py::register_local_exception_translator(raise_in_python);
+  module.def("set_result_types", set_result_types);
+
+  using Released = py::call_guard<py::gil_scoped_release>;
+  EngineClass engine(module, "Engine");
+  engine.def(py::init(&open_session))
+      .def("close", &Session::close, Released())
+      .def("require_open", &Session::require_open)
+      .def("depth", &Session::depth)
+      .def(
+          "begin", [](Session& session) { session.begin(); }, Released())
+      .def("commit", &Session::commit, Released())
+      .def("rollback_to", &Session::roll_back_to, Released());
+  bind_entries(engine);
+  bind_recall(module, engine);
+  bind_file(engine);
+  bind_tools(module);
+}
+
+}  // namespace
+}  // namespace rankledger
+
+PYBIND11_MODULE(_core, module) { rankledger::bind_module(module); }  // NOLINT

@@ -1,0 +1,100 @@
+// Functions that need no ledger: text, arrays, and the kernels as tests and benchmarks see them.
+#include <pybind11/stl.h>
+
+#include <chrono>
+#include <random>
+
+#include "bindings/arguments.h"
+#include "bindings/matrix.h"
+#include "bindings/module.h"
+#include "bindings/results.h"
+#include "error.h"
+
+namespace rankledger {
+namespace {
+
+py::tuple feature_names() {
+  py::list names;
+  for (const Feature& feature : kFeatures) names.append(feature.name);
+  for (const std::string_view name : kAdjustmentNames) names.append(name);
+  return {names};
+}
+
+py::object unit_vectors(py::handle array, size_t rows, size_t dim) {
+  const Matrix matrix(array, "its result", rows, dim);
+  const auto [units, values] = new_matrix(rows, dim);
+  for (size_t row = 0; row < rows; ++row) matrix.read_unit(row, values.subspan(row * dim, dim));
+  return units;
+}
+
+py::list passages(py::handle text) {
+  const std::string_view whole = text_of(text, "text", kMostTextBytes);
+  py::list parts;
+  for (const Span span : passages_of(whole)) {
+    parts.append(to_python(whole.substr(span.begin, span.end - span.begin)));
+  }
+  return parts;
+}
+
+std::vector<Term> terms(py::handle text) {
+  std::vector<Term> found;
+  append_terms(text_of(text, "text", kMostTextBytes), found);
+  return found;
+}
+
+// The bytes that one scan of random codes reads, and its median time in seconds.
+std::pair<size_t, double> time_scan(size_t rows, size_t dim) {
+  constexpr size_t kRounds = 21;
+  constexpr size_t kDistinctRows = 997;
+  std::mt19937 random(std::random_device{}());
+  std::normal_distribution<float> normal;
+  std::vector<std::vector<float>> units(kDistinctRows, std::vector<float>(dim));
+  for (std::vector<float>& unit : units) {
+    for (float& value : unit) value = normal(random);
+    normalise(unit);
+  }
+  Vectors vectors(dim);
+  vectors.grow(rows);
+  for (Row row = 0; row < rows; ++row) vectors.set(row, units[row % kDistinctRows]);
+  vectors.encode();
+
+  const size_t blocks = (rows + kBlockRows - 1) / kBlockRows;
+  std::vector<int16_t> cosines(blocks * kBlockRows);
+  std::array<double, kRounds> seconds{};
+  Probe probe;
+  for (size_t round = 0; round < kRounds; ++round) {
+    vectors.prepare(units[round], probe);
+    const auto start = std::chrono::steady_clock::now();
+    vectors.scan(probe, cosines.data());
+    seconds[round] =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+  std::ranges::sort(seconds);
+  const size_t block_bytes = probe.planes.size() * kPlaneBytes + kBlockRows * sizeof(int16_t);
+  return {blocks * block_bytes, seconds[kRounds / 2]};
+}
+
+}  // namespace
+
+void bind_tools(py::module_& module) {
+  module.attr("FEATURES") = feature_names();
+  module.attr("MAX_DIM") = kMaxDim;
+  module.def("unit_vectors", unit_vectors)
+      .def("split_passages", passages)
+      .def("terms", terms)
+      .def("time_scan", time_scan);
+  module.def("address_read", [](py::handle array, size_t rows, size_t dim) {
+    return reinterpret_cast<uintptr_t>(Matrix(array, "array", rows, dim).address());
+  });
+  module.def("kernel", [] { return kernels().name; });
+  module.def("kernels", [] {
+    std::vector<std::string_view> names;
+    for (const Kernels* table : available_kernels()) names.emplace_back(table->name);
+    return names;
+  });
+  module.def("use_kernel", [](const std::string& name) {
+    if (!use_kernels(name)) throw Error(Fault::kInput, "this CPU has no kernel named " + name);
+  });
+}
+
+}  // namespace rankledger

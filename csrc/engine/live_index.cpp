@@ -1,0 +1,126 @@
+#include "engine/live_index.h"
+
+#include <limits>
+
+namespace rankledger {
+namespace {
+
+constexpr size_t kEntriesBetweenPolls = 4096;
+
+}  // namespace
+
+// Has the index to itself, and drops it if an exception leaves it half changed.
+class LiveIndex::Writer {
+ public:
+  explicit Writer(LiveIndex& live) : live_(live), exceptions_(std::uncaught_exceptions()) {
+    live_.wanted_ = true;
+    live_.mutex_.lock();
+    live_.stamp_.reset();
+  }
+  Writer(const Writer&) = delete;
+  ~Writer() {
+    if (std::uncaught_exceptions() > exceptions_) live_.index_.reset();
+    if (!live_.index_) live_.cache_.clear();
+    live_.mutex_.unlock();
+    live_.wanted_ = false;
+  }
+
+ private:
+  LiveIndex& live_;
+  int exceptions_;
+};
+
+LiveIndex::Reader LiveIndex::read_if_current() {
+  if (wanted_) return {};
+  Reader reader{std::shared_lock(mutex_)};
+  if (!stamp_ || stamp_ != database_->stamp()) return {};
+  reader.index = index_.get();
+  return reader;
+}
+
+void LiveIndex::catch_up(File& file, size_t dim, const Marks& marks) {
+  if (index_ && marks == marks_) return;
+  const Writer writer(*this);
+  if (marks.pin_changes != marks_.pin_changes) cache_.clear();
+  if (!index_) {
+    marks_ = {};
+    index_ = std::make_unique<Index>(dim);
+    index_->reserve(static_cast<size_t>(file.store.count()));
+    load_saved(file);
+  }
+  add_entries(file, std::numeric_limits<Id>::max());
+  bool purged = false;
+  for (const Change& change : file.store.changes(marks_.last_number)) {
+    index_->apply(change);
+    purged |= change.status == Status::kPurged;
+  }
+  if (purged && marks_.last_number != 0) cache_.clear();
+  index_->refresh();
+  marks_ = marks;
+}
+
+void LiveIndex::load_saved(File& file) {
+  std::string bytes;
+  for (const SavedSegment& segment : file.derived.segments(kIndexVersion)) {
+    file.database.poll();
+    if (!file.derived.read_segment(segment, bytes)) continue;
+    add_entries(file, segment.first);
+    index_->load(bytes, segment.first, segment.last);
+  }
+}
+
+void LiveIndex::add_entries(File& file, Id before) {
+  size_t added = 0;
+  file.store.for_each_entry(index_->last_id(), before, [&](Entry&& entry) {
+    read_vectors(file, index_->add(entry));
+    if (entry.status == Status::kActive) cache_.add(std::make_shared<Entry>(std::move(entry)));
+    if (++added % kEntriesBetweenPolls == 0) file.database.poll();
+  });
+}
+
+bool LiveIndex::read_vectors(File& file, Slot slot) {
+  const Id id = index_->details()[slot].id;
+  if (!file.derived.get_vectors(id, index_->vectors().dim(), vectors_)) return false;
+  // Another version may have cut the text at other places.
+  const IndexedEntry& entry = index_->entries()[slot];
+  if (!vectors_.spans.empty() && vectors_.spans.size() != entry.rows) return false;
+  for (size_t i = 0; i < vectors_.spans.size(); ++i) {
+    if (vectors_.spans[i].end != index_->passages()[entry.first_row + i].end) return false;
+  }
+  index_->set_vectors(slot, vectors_.values);
+  return true;
+}
+
+void LiveIndex::settle(const Database& database, std::optional<Database::Stamp> stamp) {
+  if (!index_ || stamp == stamp_) return;
+  const Writer writer(*this);
+  database_ = &database;
+  stamp_ = stamp;
+}
+
+std::vector<Id> LiveIndex::take_vectors(File& file, const std::vector<Id>& ids) {
+  if (!index_ || ids.empty()) return ids;
+  const Writer writer(*this);
+  std::vector<Id> missing;
+  for (const Id id : ids) {
+    const Slot slot = index_->slot_of(id);
+    if (slot != kNoSlot && !read_vectors(file, slot)) missing.push_back(id);
+  }
+  index_->refresh();
+  return missing;
+}
+
+void LiveIndex::save_one(File& file) {
+  if (!has_unsaved()) return;
+  const size_t segment = index_->unsaved().front();
+  const auto [first, last] = index_->id_range(segment);
+  file.derived.put_segment(first, last, kIndexVersion, index_->save(segment));
+  index_->mark_saved(segment);  // No search reads the mark.
+}
+
+void LiveIndex::drop() {
+  const Writer writer(*this);
+  index_.reset();
+}
+
+}  // namespace rankledger

@@ -1,0 +1,59 @@
+// Keeps a scope's index in step with the file. Only one thread at a time may change it, the one
+// that holds the file, while any number search it.
+#pragma once
+
+#include <atomic>
+#include <shared_mutex>
+
+#include "engine/entry_cache.h"
+#include "engine/file.h"
+#include "rank/index.h"
+
+namespace rankledger {
+
+class LiveIndex {
+ public:
+  // Keeps the index as it is while it lives.
+  struct Reader {
+    std::shared_lock<std::shared_mutex> lock;
+    const Index* index = nullptr;
+  };
+
+  // For any thread. No index unless it is known to match the file as last committed.
+  Reader read_if_current();
+  [[nodiscard]] bool wanted() const { return wanted_; }
+  EntryCache& cache() { return cache_; }
+
+  // The rest is for the thread that holds the file, inside a snapshot or a transaction.
+  Reader read() { return {std::shared_lock(mutex_), index_.get()}; }
+  [[nodiscard]] bool loaded() const { return index_ != nullptr; }
+  // Loads the index, or adds what the file has gained. It is not current until `settle`.
+  void catch_up(File& file, size_t dim, const Marks& marks);
+  // Declares that the index matches the file for as long as the file has this stamp.
+  void settle(const Database& database, std::optional<Database::Stamp> stamp);
+  // Takes the vectors that the file has for these entries. Returns those that still have none.
+  std::vector<Id> take_vectors(File& file, const std::vector<Id>& ids);
+  [[nodiscard]] bool is_purged(Id id) const {
+    return index_->entries()[index_->slot_of(id)].status == Status::kPurged;
+  }
+  [[nodiscard]] bool has_unsaved() const { return index_ && !index_->unsaved().empty(); }
+  void save_one(File& file);
+  void drop();
+
+ private:
+  class Writer;
+  void load_saved(File& file);
+  void add_entries(File& file, Id before);
+  bool read_vectors(File& file, Slot slot);
+
+  std::shared_mutex mutex_;
+  std::atomic<bool> wanted_ = false;  // by the writer, whom a stream of readers would starve
+  std::unique_ptr<Index> index_;
+  const Database* database_ = nullptr;
+  std::optional<Database::Stamp> stamp_;
+  Marks marks_;
+  EntryVectors vectors_;
+  EntryCache cache_;
+};
+
+}  // namespace rankledger

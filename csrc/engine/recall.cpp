@@ -1,0 +1,97 @@
+#include "engine/recall.h"
+
+#include "error.h"
+
+namespace rankledger {
+namespace {
+
+constexpr int kMostAttempts = 100;
+
+// A candidate was purged between the search and the reading of its text.
+struct Vanished : std::exception {};
+
+// A writer has the file, and may be waiting for the index that the recall holds.
+struct Blocked : std::exception {};
+
+// Reads entries that are not cached. It takes the file at the first one, and keeps it.
+class Fetcher {
+ public:
+  explicit Fetcher(Session& session) : session_(session) {}
+
+  const Entry& fetch(Candidate& candidate) {
+    if (!candidate.entry) candidate.entry = session_.live().cache().find(candidate.id);
+    if (!candidate.entry) {
+      std::optional<Entry> entry = file().store.find(candidate.id);
+      if (!entry) throw Vanished();
+      candidate.entry = std::make_shared<Entry>(std::move(*entry));
+      session_.live().cache().add(candidate.entry);
+    }
+    if (candidate.passage.begin > candidate.passage.end ||
+        candidate.passage.end > candidate.entry->text.size()) {
+      file().database.fail_damaged("its index");
+    }
+    return *candidate.entry;
+  }
+
+  File& file() {
+    if (!reading_) {
+      const Session::Hold held = session_.try_hold();
+      if (!held) throw Blocked();
+      reading_.emplace(session_);
+    }
+    return **reading_;
+  }
+
+ private:
+  Session& session_;
+  std::optional<Session::Reading> reading_;
+};
+
+std::optional<Recalled> attempt(Session& session, const Request& request, Search& search) {
+  Recalled found;
+  const LiveIndex::Reader reader = session.read_index();
+  if (request.vector.size() != reader.index->vectors().dim()) {
+    throw Error(Fault::kEmbedder, "the ledger was re-embedded during this recall");
+  }
+  if (!search.run(*reader.index, request, found.hits, found.notices)) return std::nullopt;
+  Fetcher fetcher(session);
+  const Fetch fetch = [&](Candidate& candidate) -> const Entry& {
+    return fetcher.fetch(candidate);
+  };
+  found.relevance = review(search.query(), request.k, found.hits, found.notices, fetch);
+  if (found.hits.size() > request.k) found.hits.resize(request.k);
+  session.live().cache().look_up(found.hits);
+  for (Candidate& hit : found.hits) fetcher.fetch(hit);
+  for (Candidate& notice : found.notices) {
+    fetcher.fetch(notice);
+    found.reasons.push_back(fetcher.file().store.retraction_reason(notice.id));
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<Recalled> recall(Session& session, const Request& request) {
+  if (request.filter != nullptr && request.filter->as_of) {
+    Session::Reading{session}->store.require_known(*request.filter->as_of);
+  }
+  // Taken out of its place, in case a signal handler recalls from another ledger meanwhile.
+  thread_local std::unique_ptr<Search> spare;
+  std::unique_ptr<Search> search = spare ? std::move(spare) : std::make_unique<Search>();
+  Session::Hold held;
+  for (int attempts = 1;; ++attempts) {
+    try {
+      std::optional<Recalled> found = attempt(session, request, *search);
+      spare = std::move(search);
+      return found;
+    } catch (const Blocked&) {
+      held = session.hold();
+    } catch (const Vanished&) {
+      // No purge explains so many: the entry was deleted from outside.
+      if (attempts == kMostAttempts)
+        Session::Reading{session}->database.fail_damaged("an entry is missing");
+    }
+  }
+}
+
+}  // namespace rankledger

@@ -1,0 +1,113 @@
+// Shares one open file and its index among threads: locks, transactions, closing and forks.
+#pragma once
+
+#include <mutex>
+#include <thread>
+
+#include "engine/live_index.h"
+
+namespace rankledger {
+
+class Session {
+ public:
+  // `poll` is called during long waits and work, and may throw to end them.
+  Session(std::string path, const std::string& scope, bool durable, std::function<void()> poll);
+  Session(const Session&) = delete;
+  ~Session();
+
+  void close();
+  void require_open() const;
+
+  // Keeps other threads from the file.
+  using Hold = std::unique_lock<std::recursive_timed_mutex>;
+  Hold hold();
+  // For a thread that is reading the index: it gives up rather than keep a writer waiting.
+  Hold try_hold();
+
+  // Holds the file, in one state, for reading.
+  class Reading {
+   public:
+    explicit Reading(Session& session)
+        : lock_(session.hold()), file_(*session.shared_->file), snapshot_(file_.database) {}
+    File* operator->() const { return &file_; }
+    File& operator*() const { return file_; }
+
+   private:
+    Hold lock_;
+    File& file_;
+    Snapshot snapshot_;
+  };
+
+  // Runs `change(File&)` as one commit, or as an undoable part of this thread's transaction.
+  template <class Change>
+  auto write(const Change& change) {
+    const int outer = depth();
+    begin();
+    try {
+      if constexpr (std::is_void_v<decltype(change(*shared_->file))>) {
+        change(*shared_->file);
+        commit();
+      } else {
+        auto result = change(*shared_->file);
+        commit();
+        return result;
+      }
+    } catch (...) {
+      roll_back_to(outer);
+      throw;
+    }
+  }
+
+  // Transactions nest, and keep other threads out until the outermost ends.
+  void begin();
+  void commit();
+  void roll_back_to(int depth);
+  [[nodiscard]] int depth() const { return owner_ == std::this_thread::get_id() ? depth_ : 0; }
+  // Makes the commit also clear the WAL, where deleted text lingers.
+  void erase_traces() { has_traces_ = true; }
+
+  // The index, up to date. While it is read, only `try_hold` may wait for the file.
+  LiveIndex::Reader read_index();
+  LiveIndex& live() { return shared_->live; }
+  // Loads the index if need be. The caller holds the file.
+  void catch_up();
+  // Saves the segments that have filled up, if the file takes them now.
+  void save_segments();
+
+  // The vectors that this session reads and writes. The caller holds the file.
+  void use_embedder(size_t dim);
+  // Throws if another session has changed the embedder. The caller holds the file.
+  Marks require_same_embedder();
+  [[nodiscard]] size_t dim() const { return dim_; }
+
+ private:
+  // A forked child leaks all this: its locks and its connection are the parent's.
+  struct Shared {
+    std::recursive_timed_mutex mutex;
+    std::unique_ptr<File> file;
+    LiveIndex live;
+  };
+
+  Hold lock();
+  void begin(double wait_seconds);
+  void commit_outermost();
+  void leave_level();
+  void empty_wal();
+  void poll() const;
+
+  std::string path_;
+  std::function<void()> poll_;
+  std::unique_ptr<Shared> shared_ = std::make_unique<Shared>();
+  unsigned forks_;
+  std::atomic<bool> closed_ = false;
+  std::atomic<size_t> dim_ = 0;
+  Id reembedding_ = 0;
+
+  std::atomic<std::thread::id> owner_;  // of the transaction
+  int depth_ = 0;
+  bool index_saw_transaction_ = false;
+  bool has_traces_ = false;
+  std::chrono::steady_clock::time_point next_save_;
+};
+
+}  // namespace rankledger

@@ -1,0 +1,193 @@
+#include "rank/index.h"
+
+#include <algorithm>
+
+#include "hash.h"
+#include "rank/features.h"
+
+namespace rankledger {
+namespace {
+
+// An entry's rows, after those of a nearly full segment, must still fit a posting's 16 bits.
+constexpr size_t kMostPassages = 65536 - kSegmentRows;
+
+}  // namespace
+
+Name name_hash(const std::optional<std::string>& name) { return name ? hash_bytes(*name) | 1 : 0; }
+
+std::vector<Span> passages_of(std::string_view text) {
+  std::vector<Span> spans = split_passages(text);
+  const size_t group = (spans.size() + kMostPassages - 1) / kMostPassages;
+  if (group == 1) return spans;
+  std::vector<Span> merged;
+  for (size_t i = 0; i < spans.size(); i += group) {
+    merged.push_back({spans[i].begin, spans[std::min(i + group, spans.size()) - 1].end});
+  }
+  return merged;
+}
+
+Slot Index::add(const Entry& entry) {
+  if (segments_.empty() || segments_.back().sealed) {
+    segments_.push_back({.first_slot = static_cast<Slot>(entries_.size()),
+                         .first_row = static_cast<Row>(passages_.size())});
+  }
+  Segment& segment = segments_.back();
+  const Term speaker = speaker_term(entry);
+  std::vector<Passage> passages;
+  std::vector<Term> terms;
+  terms.reserve(entry.text.size() / 4 + 8);
+  for (const Span span : passages_of(entry.text)) {
+    const size_t first = terms.size();
+    append_terms(std::string_view(entry.text).substr(span.begin, span.end - span.begin), terms);
+    const size_t count = terms.size() - first;
+    const auto row = static_cast<uint16_t>(segment.rows + passages.size());
+    const uint8_t shape = shape_of_length(count);
+    bool is_new = false;
+    for (size_t i = first; i < terms.size(); ++i) segment.postings.prefetch(terms[i]);
+    for (size_t i = first; i < terms.size(); ++i) {
+      Posting& posting = segment.postings.add(terms[i], row, is_new);
+      posting.shape = is_new ? shape : with_one_more(posting.shape);
+    }
+    if (speaker != 0) segment.postings.add(speaker, row, is_new);
+    passages.push_back({.end = span.end, .terms = static_cast<uint16_t>(count)});
+  }
+
+  const Name run = name_hash(entry.run);
+  const Slot slot = append({.kind = entry.kind},
+                           {.id = entry.id,
+                            .step = entry.step.value_or(kNoStep),
+                            .run = run,
+                            .source = name_hash(entry.source),
+                            .thread = hash_step(hash_step(run, 1), name_hash(entry.agent)),
+                            .traits = traits_of(entry, terms)},
+                           passages);
+  pending_.insert(pending_.end(), slot);
+  pending_in_sight_.insert(pending_in_sight_.end(), slot);
+  count(slot, +1);
+  if (segment.rows >= kSegmentRows) seal();
+  return slot;
+}
+
+// Links the entry in, still hidden.
+Slot Index::append(IndexedEntry entry, const EntryDetails& details,
+                   std::span<const Passage> passages) {
+  const auto slot = static_cast<Slot>(entries_.size());
+  entry.first_row = static_cast<Row>(passages_.size());
+  entry.rows = static_cast<uint16_t>(passages.size());
+  Slot& last = last_of_thread_.try_emplace(details.thread, kNoSlot).first->second;
+  entry.previous = last;
+  if (last != kNoSlot) entries_[last].next = slot;
+  last = slot;
+  entries_.push_back(entry);
+  details_.push_back(details);
+  for (const Passage& passage : passages) passages_.emplace_back(passage).entry = slot;
+  priors_.resize((passages_.size() + kBlockRows - 1) / kBlockRows * kBlockRows, kHidden);
+  vectors_.grow(passages_.size());
+  segments_.back().rows += passages.size();
+  segments_.back().hidden_rows += passages.size();
+  return slot;
+}
+
+// Shows an entry (+1) or hides it (-1), in the priors and in every statistic.
+void Index::count(Slot slot, int sign) {
+  const IndexedEntry& entry = entries_[slot];
+  const bool embedded = !pending_.contains(slot);
+  for (Row row = entry.first_row; row < entry.first_row + entry.rows; ++row) {
+    priors_[row] = sign > 0 ? prior_of(row) : kHidden;
+    active_terms_ += static_cast<int64_t>(sign) * passages_[row].terms;
+    if (embedded) vectors_.count(row, sign);
+  }
+  active_rows_ += static_cast<int64_t>(sign) * entry.rows;
+  segment_of(slot).hidden_rows -= static_cast<int64_t>(sign) * entry.rows;
+}
+
+int16_t Index::prior_of(Row row) const {
+  return passage_prior(entries_[passages_[row].entry], passages_[row]);
+}
+
+void Index::set_vectors(Slot slot, std::span<const float> values) {
+  if (pending_.erase(slot) == 0) return;
+  pending_in_sight_.erase(slot);
+  const IndexedEntry& entry = entries_[slot];
+  const size_t dim = vectors_.dim();
+  for (size_t i = 0; i < entry.rows; ++i) {
+    const auto row = static_cast<Row>(entry.first_row + i);
+    vectors_.set(row, values.subspan(values.size() == dim ? 0 : i * dim, dim));
+    if (entry.status == Status::kActive) vectors_.count(row, +1);
+  }
+}
+
+void Index::apply(const Change& change) {
+  const Slot slot = slot_of(change.entry);
+  if (slot == kNoSlot) return;
+  IndexedEntry& entry = entries_[slot];
+  if (entry.status == change.status) return;
+  if (entry.status == Status::kActive) {
+    count(slot, -1);
+  } else if (change.status == Status::kSuperseded) {
+    return;
+  }
+  entry.status = change.status;
+  endings_.push_back({change.number, slot, change.status});
+  pending_in_sight_.erase(slot);
+  if (change.status == Status::kRetracted) {
+    retracted_.push_back(slot);
+    if (pending_.contains(slot)) pending_in_sight_.insert(slot);
+  } else if (change.status == Status::kPurged) {
+    pending_.erase(slot);
+    unlink(slot);
+    segment_of(slot).holds_purged = true;
+  }
+}
+
+void Index::unlink(Slot slot) {
+  const IndexedEntry& entry = entries_[slot];
+  if (entry.previous != kNoSlot) entries_[entry.previous].next = entry.next;
+  if (entry.next != kNoSlot) {
+    entries_[entry.next].previous = entry.previous;
+  } else {
+    last_of_thread_[details_[slot].thread] = entry.previous;
+  }
+}
+
+void Index::seal() {
+  if (segments_.empty() || segments_.back().sealed) return;
+  segments_.back().postings.seal();
+  segments_.back().sealed = true;
+}
+
+void Index::refresh() {
+  vectors_.encode();
+  // In quarters, so that most writes leave the table as it is.
+  const auto quarters = 4 * active_terms_ / std::max<size_t>(active_rows_, 1);
+  const float mean_length = std::max(1.F, static_cast<float>(quarters) / 4);
+  if (mean_length != mean_length_) impacts_ = impacts_at(mean_length);
+  mean_length_ = mean_length;
+}
+
+void Index::reserve(size_t entries) {
+  entries_.reserve(entries);
+  details_.reserve(entries);
+  passages_.reserve(entries);
+}
+
+Segment& Index::segment_of(Slot slot) {
+  return *--std::ranges::upper_bound(segments_, slot, {}, &Segment::first_slot);
+}
+
+Slot Index::slots_through(Id id) const {
+  return static_cast<Slot>(std::ranges::upper_bound(details_, id, {}, &EntryDetails::id) -
+                           details_.begin());
+}
+
+Slot Index::slot_of(Id id) const {
+  const Slot end = slots_through(id);
+  return end != 0 && details_[end - 1].id == id ? end - 1 : kNoSlot;
+}
+
+Span Index::span_of(Row row) const {
+  const Passage& passage = passages_[row];
+  return {row == entries_[passage.entry].first_row ? 0 : passages_[row - 1].end, passage.end};
+}
+
+}  // namespace rankledger

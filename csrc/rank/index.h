@@ -1,0 +1,145 @@
+// All that ranking knows of one scope, in memory. It holds no text. Not thread-safe to change.
+#pragma once
+
+#include <limits>
+#include <set>
+#include <unordered_map>
+
+#include "entry.h"
+#include "rank/bm25.h"
+#include "rank/postings.h"
+#include "rank/vectors.h"
+#include "review/review.h"
+#include "text/passages.h"
+
+namespace rankledger {
+
+// An entry's place in the index. Slots are in the order of writing.
+using Slot = uint32_t;
+inline constexpr Slot kNoSlot = std::numeric_limits<Slot>::max();
+inline constexpr int64_t kNoStep = std::numeric_limits<int64_t>::max();
+
+// Saved segments of another version are built again. Raise it with any change to what they hold.
+inline constexpr int64_t kIndexVersion = 1;
+// A segment is sealed after the entry that takes it to this many rows.
+inline constexpr size_t kSegmentRows = 16384;
+
+// A run, an agent or a source as a hash, or 0 for none.
+using Name = uint64_t;
+Name name_hash(const std::optional<std::string>& name);
+
+// The spans of an entry's passages.
+std::vector<Span> passages_of(std::string_view text);
+
+// What scoring reads of an entry.
+struct IndexedEntry {
+  Row first_row = 0;
+  uint16_t rows = 0;
+  Kind kind = Kind::kObservation;
+  Status status = Status::kActive;
+  Slot previous = kNoSlot, next = kNoSlot;  // its neighbours: the same run and agent
+};
+
+// The rest, which only filters and the last few candidates need.
+struct EntryDetails {
+  Id id = 0;
+  int64_t step = kNoStep;
+  Name run = 0, source = 0;
+  Name thread = 0;  // the run and the agent
+  Traits traits;
+};
+
+struct Passage {
+  Slot entry = 0;
+  uint32_t end = 0;    // it begins where the entry's passage before it ends
+  uint16_t terms = 0;  // how many, with repeats
+};
+
+struct Segment {
+  Slot first_slot = 0;
+  Row first_row = 0;
+  size_t rows = 0;
+  Postings postings;
+  size_t hidden_rows = 0;
+  bool sealed = false;
+  bool saved = false;
+  bool holds_purged = false;  // Its terms are still in the postings, so it is never saved.
+};
+
+class Index {
+ public:
+  explicit Index(size_t dim) : vectors_(dim) {}
+
+  // The entry starts active and pending; `apply` and `set_vectors` follow.
+  Slot add(const Entry& entry);
+  // One unit vector for each passage, or one for them all.
+  void set_vectors(Slot slot, std::span<const float> values);
+  void apply(const Change& change);
+  // Ends the open segment, if there is one.
+  void seal();
+  // Call it between a change and the next search.
+  void refresh();
+
+  // Sealed segments that are worth saving and are not saved yet.
+  [[nodiscard]] std::vector<size_t> unsaved() const;
+  [[nodiscard]] std::pair<Id, Id> id_range(size_t segment) const;
+  [[nodiscard]] std::string save(size_t segment) const;
+  void mark_saved(size_t segment) { segments_[segment].saved = true; }
+  // Appends a saved segment, all of its entries active. False, with no change, if it is unsound.
+  bool load(std::string_view bytes, Id first, Id last);
+  void reserve(size_t entries);
+
+  // How many entries have an id up to this one.
+  [[nodiscard]] Slot slots_through(Id id) const;
+  [[nodiscard]] Slot slot_of(Id id) const;
+  [[nodiscard]] Span span_of(Row row) const;
+  [[nodiscard]] Id last_id() const { return details_.empty() ? 0 : details_.back().id; }
+
+  [[nodiscard]] const std::vector<IndexedEntry>& entries() const { return entries_; }
+  [[nodiscard]] const std::vector<EntryDetails>& details() const { return details_; }
+  [[nodiscard]] const std::vector<Passage>& passages() const { return passages_; }
+  [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
+  [[nodiscard]] const Vectors& vectors() const { return vectors_; }
+  // For each row, up to a multiple of kBlockRows: its prior, or kHidden unless it is active.
+  [[nodiscard]] const std::vector<int16_t>& priors() const { return priors_; }
+  [[nodiscard]] int16_t prior_of(Row row) const;
+  [[nodiscard]] size_t active_rows() const { return active_rows_; }
+  [[nodiscard]] const Impacts& impacts() const { return impacts_; }
+
+  struct Ending {
+    Id number;
+    Slot slot;
+    Status status;
+  };
+  // Every change of status, in order.
+  [[nodiscard]] const std::vector<Ending>& endings() const { return endings_; }
+  [[nodiscard]] const std::vector<Slot>& retracted() const { return retracted_; }
+  // Entries with no vector yet, and those of them that are active or retracted.
+  [[nodiscard]] const std::set<Slot>& pending() const { return pending_; }
+  [[nodiscard]] const std::set<Slot>& pending_in_sight() const { return pending_in_sight_; }
+
+ private:
+  Slot append(IndexedEntry entry, const EntryDetails& details, std::span<const Passage> passages);
+  void count(Slot slot, int sign);
+  void unlink(Slot slot);
+  [[nodiscard]] Segment& segment_of(Slot slot);
+  [[nodiscard]] Slot end_slot(size_t segment) const;
+
+  std::vector<IndexedEntry> entries_;
+  std::vector<EntryDetails> details_;
+  std::vector<Passage> passages_;
+  std::vector<int16_t> priors_;
+  std::vector<Segment> segments_;
+  Vectors vectors_;
+
+  std::unordered_map<Name, Slot> last_of_thread_;
+  std::vector<Ending> endings_;
+  std::vector<Slot> retracted_;
+  std::set<Slot> pending_, pending_in_sight_;
+  size_t active_rows_ = 0;
+  size_t active_terms_ = 0;
+  float mean_length_ = 0;
+  Impacts impacts_{};
+};
+
+}  // namespace rankledger

@@ -1,0 +1,88 @@
+// Plain loops for any CPU. They also define what the SIMD kernels must compute.
+#include <algorithm>
+
+#include "rank/kernels.h"
+
+namespace rankledger {
+namespace {
+
+int16_t scale(int a, int b) { return static_cast<int16_t>((a * b + (1 << 14)) >> 15); }
+
+void scan(const ScanPlan& plan, const uint8_t* block, const uint8_t* /*next*/,
+          const int16_t* spreads, int16_t gain, int16_t base, int16_t* cosines) {
+  uint8_t counts[kBlockRows] = {};
+  for (size_t i = 0; i < plan.heavy + plan.light; ++i) {
+    const uint8_t* plane = block + plan.planes[i].offset;
+    const auto flip = static_cast<uint8_t>(plan.planes[i].flip);
+    const uint8_t weight = i < plan.heavy ? 2 : 1;
+    for (size_t bit = 0; bit < 8; ++bit) {
+      for (size_t byte = 0; byte < kPlaneBytes; ++byte) {
+        counts[bit * kPlaneBytes + byte] += ((plane[byte] ^ flip) >> bit & 1) != 0 ? weight : 0;
+      }
+    }
+  }
+  for (size_t row = 0; row < kBlockRows; ++row) {
+    const int agreement = (2 * counts[row] - plan.total) * 64;
+    cosines[row] = static_cast<int16_t>(scale(agreement, scale(spreads[row], gain)) + base);
+  }
+}
+
+int32_t dot(const int16_t* query, const int8_t* row, size_t dim) {
+  int32_t sum = 0;
+  for (size_t i = 0; i < dim; ++i) sum += query[i] * row[i];
+  return sum;
+}
+
+int16_t best_tally(const uint32_t* tallies, const int16_t* priors, size_t rows) {
+  uint32_t best = 0;
+  for (size_t row = 0; row < rows; ++row) {
+    best = std::max(best, priors[row] == kHidden ? 0 : tallies[row] & kTallyScore);
+  }
+  return static_cast<int16_t>(best);
+}
+
+void blend(const Blend& blend, const int16_t* cosines, const uint32_t* tallies,
+           const int16_t* priors, size_t rows, int16_t* scores) {
+  const auto match = [&](size_t row) {
+    if (row >= rows || priors[row] == kHidden) return 0;
+    return scale(cosines[row], blend.cosine) +
+           scale(static_cast<int>(tallies[row] & kTallyScore), blend.lexical);
+  };
+  for (size_t row = 0; row < rows; ++row) {
+    const int own = priors[row] + match(row) + ((tallies[row] & kTallyFlag) != 0 ? blend.flag : 0);
+    const int around = scale(match(row - 1) + match(row + 1), blend.neighbours);
+    scores[row] = priors[row] == kHidden ? kHidden : static_cast<int16_t>(own + around);
+  }
+}
+
+void peaks(const int16_t* values, const int16_t* priors, size_t rows, size_t lanes,
+           int16_t* peaks) {
+  std::fill_n(peaks, lanes, kHidden);
+  for (size_t row = 0; row < rows; ++row) {
+    if (priors[row] != kHidden) peaks[row % lanes] = std::max(peaks[row % lanes], values[row]);
+  }
+}
+
+int16_t bar(const int16_t* values, size_t size, size_t count) {
+  int bar = kHidden;
+  for (int step = 1 << 15; step != 0; step >>= 1) {
+    const auto reaches = [&](int16_t value) { return value >= bar + step; };
+    if (static_cast<size_t>(std::count_if(values, values + size, reaches)) >= count) bar += step;
+  }
+  return static_cast<int16_t>(std::max(bar, kHidden + 1));
+}
+
+size_t reaching(const int16_t* values, size_t size, int16_t bar, uint32_t* places) {
+  size_t found = 0;
+  for (size_t i = 0; i < size; ++i) {
+    if (values[i] >= bar) places[found++] = static_cast<uint32_t>(i);
+  }
+  return found;
+}
+
+}  // namespace
+
+extern constexpr Kernels kPortableKernels = {"portable", scan,  dot, best_tally,
+                                             blend,      peaks, bar, reaching};
+
+}  // namespace rankledger

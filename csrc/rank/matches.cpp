@@ -1,0 +1,86 @@
+#include "rank/matches.h"
+
+#include <algorithm>
+
+#include "rank/features.h"
+
+namespace rankledger {
+namespace {
+
+// The scan's cosines are seldom further off than this, one way or the other.
+constexpr float kScanError = 0.2F;
+
+}  // namespace
+
+void Matches::start(const Evidence& evidence, Precision precision) {
+  evidence_ = &evidence;
+  precision_ = precision;
+  for (const auto& [slot, match] : matches_) known_[slot] = 0;
+  matches_.clear();
+  if (known_.size() < evidence.index->entries().size()) {
+    known_.resize(evidence.index->entries().size());
+  }
+}
+
+void Matches::remember(Slot slot) {
+  matches_.emplace_back(slot, evidence_->view.shows(slot) ? work_out(slot) : Match{});
+  known_[slot] = static_cast<uint32_t>(matches_.size());
+}
+
+uint16_t Matches::terms_of(Slot slot) const {
+  if (!evidence_->view.shows(slot)) return 0;
+  const IndexedEntry& entry = evidence_->index->entries()[slot];
+  uint32_t all = 0;
+  for (Row row = entry.first_row; row < entry.first_row + entry.rows; ++row) {
+    all |= evidence_->tallies[row];
+  }
+  return static_cast<uint16_t>(all >> kTallyTermShift);
+}
+
+Match Matches::of_row(Row row, bool estimated) const {
+  const Evidence& evidence = *evidence_;
+  const uint32_t tally = evidence.tallies[row];
+  const float cosine = estimated ? static_cast<float>(evidence.cosines[row]) * (1 / kCosineUnit)
+                                 : evidence.index->vectors().cosine(evidence.probe, row);
+  const auto terms = static_cast<uint16_t>(tally >> kTallyTermShift);
+  return {.row = row,
+          .lexical = static_cast<float>(tally & kTallyScore) * evidence.norms.per_tally,
+          .semantic = (cosine - evidence.norms.mean_cosine) * evidence.norms.per_cosine,
+          .cosine = cosine,
+          .row_terms = terms,
+          .entry_terms = terms,
+          .flag = (tally & kTallyFlag) != 0};
+}
+
+Match Matches::work_out(Slot slot) const {
+  const IndexedEntry& entry = evidence_->index->entries()[slot];
+  const bool estimated = precision_ == Precision::kEstimated;
+  if (entry.rows == 1) return of_row(entry.first_row, estimated);
+
+  const Row end = entry.first_row + entry.rows;
+  const auto worth = [&](const Match& match) {
+    return passage_score(match, evidence_->view.priors()[match.row]);
+  };
+  float floor = -std::numeric_limits<float>::infinity();
+  if (precision_ == Precision::kRescored) {
+    for (Row row = entry.first_row; row < end; ++row)
+      floor = std::max(floor, worth(of_row(row, true)));
+    floor -= passage_score({.semantic = kScanError * evidence_->norms.per_cosine}, 0);
+  }
+  Match best;
+  float best_worth = -std::numeric_limits<float>::infinity();
+  uint32_t terms = 0;
+  for (Row row = entry.first_row; row < end; ++row) {
+    terms |= evidence_->tallies[row];
+    if (precision_ == Precision::kRescored && worth(of_row(row, true)) < floor) continue;
+    const Match match = of_row(row, estimated);
+    if (const float its_worth = worth(match); its_worth > best_worth) {
+      best = match;
+      best_worth = its_worth;
+    }
+  }
+  best.entry_terms = static_cast<uint16_t>(terms >> kTallyTermShift);
+  return best;
+}
+
+}  // namespace rankledger

@@ -1,0 +1,45 @@
+// Which rows of one segment hold each term. It grows until it is sealed, and is then flat.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "text/terms.h"
+
+namespace rankledger {
+
+struct [[gnu::packed]] Posting {
+  uint16_t row;   // within the segment
+  uint8_t shape;  // how often the term occurs and how long the passage is: see bm25.h
+};
+
+class Postings {
+ public:
+  // Rows come in rising order. Returns the posting of the term in this row.
+  Posting& add(Term term, uint16_t row, bool& is_new);
+  [[nodiscard]] std::span<const Posting> find(Term term) const;
+  void prefetch(Term term) const;
+
+  void seal();
+  void save(std::string& out) const;
+  // Throws BadSegment.
+  static Postings load(std::string_view& in, size_t rows);
+
+ private:
+  struct List {
+    Term term = 0;  // 0 in a free slot
+    uint32_t first = 0, size = 0;
+  };
+  [[nodiscard]] size_t home_of(Term term) const { return ((term >> 32) * lists_.size()) >> 32; }
+  [[nodiscard]] size_t slot_of(Term term) const;
+  void rehash(size_t slots);
+
+  std::vector<List> lists_ = std::vector<List>(64);
+  size_t terms_ = 0;
+  // While it grows, a list has room up to the next power of two, and moves to the end when full.
+  std::vector<Posting> postings_;
+};
+
+}  // namespace rankledger

@@ -1,0 +1,130 @@
+#include "rank/query.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "rank/features.h"
+
+namespace rankledger {
+namespace {
+
+constexpr size_t kMostSubgoalTerms = 1024;
+constexpr size_t kMostContextTerms = 128;
+constexpr size_t kScoredContextTerms = 8;
+// The context's terms weigh at most this share of their IDF, and in all of the sub-goal's weight.
+constexpr float kContextShare = 0.5F;
+
+}  // namespace
+
+void Query::parse(std::string_view subgoal, std::string_view context, const Index& index,
+                  const View& view) {
+  text = subgoal;
+  sequence.clear();
+  append_terms(subgoal, sequence);
+  std::vector<Term> around;
+  if (!context.empty()) append_terms(context, around);
+
+  terms.clear();
+  const size_t most =
+      std::min(sequence.size(), kMostSubgoalTerms) + std::min(around.size(), kMostContextTerms);
+  seen_.assign(std::bit_ceil(2 * most + 1), 0);
+  collect(sequence, false, kMostSubgoalTerms);
+  collect(around, true, kMostContextTerms);
+  look_up(index, view);
+  weigh(view);
+}
+
+void Query::collect(std::span<const Term> found, bool from_context, size_t most) {
+  const size_t end = terms.size() + most;
+  for (size_t i = 0; i < found.size() && terms.size() < end; ++i) {
+    size_t slot = found[i] >> 32;
+    while (seen_[slot &= seen_.size() - 1] != 0 && seen_[slot] != found[i]) ++slot;
+    if (seen_[slot] != 0) continue;
+    seen_[slot] = found[i];
+    terms.push_back({.term = found[i],
+                     .from_context = from_context,
+                     .place = static_cast<uint32_t>(terms.size())});
+  }
+}
+
+void Query::look_up(const Index& index, const View& view) {
+  const std::vector<Segment>& segments = index.segments();
+  lists_.resize(segments.size() * terms.size());
+  for (size_t s = 0; s < segments.size(); ++s) {
+    const Segment& segment = segments[s];
+    if (s + 1 < segments.size()) {
+      for (const QueryTerm& term : terms) segments[s + 1].postings.prefetch(term.term);
+    }
+    const int16_t* const priors = view.priors() + segment.first_row;
+    const auto shown = [&](const Posting& posting) { return priors[posting.row] != kHidden; };
+    for (QueryTerm& term : terms) {
+      const auto list = segment.postings.find(term.term);
+      lists_[s * terms.size() + term.place] = list;
+      term.indexed |= !list.empty();
+      if (view.rows_in(s) == 0) continue;
+      term.count +=
+          view.rows_in(s) == segment.rows ? list.size() : std::ranges::count_if(list, shown);
+      if (term.first == kNoSlot && term.count != 0) {
+        const Row row = segment.first_row + std::ranges::find_if(list, shown)->row;
+        term.first = index.passages()[row].entry;
+      }
+    }
+  }
+}
+
+void Query::weigh(const View& view) {
+  for (QueryTerm& term : terms) term.weight = inverse_frequency(term.count, view.rows());
+  // A term that only hidden rows hold is scored too, for the notices, if there is room.
+  const auto rank_of = [](const QueryTerm& term) {
+    return std::tuple(!term.indexed, term.count == 0, term.from_context, term.count, term.place);
+  };
+  std::ranges::sort(terms, {}, rank_of);
+
+  float subgoal_weight = 0;
+  float context_weight = 0;
+  size_t context_terms = 0;
+  for (QueryTerm& term : terms) {
+    if (term.from_context && (term.count == 0 || ++context_terms > kScoredContextTerms)) {
+      term.weight = 0;
+      term.indexed = false;
+    }
+    if (term.count != 0) (term.from_context ? context_weight : subgoal_weight) += term.weight;
+  }
+  if (context_weight > 0) {
+    const float cap = subgoal_weight > 0 ? subgoal_weight / context_weight : 1;
+    for (QueryTerm& term : terms) {
+      if (term.from_context) term.weight *= kContextShare * std::min(1.F, cap);
+    }
+    std::ranges::sort(terms, {}, rank_of);
+  }
+
+  float total = 0;
+  for (scored = 0; scored < std::min(terms.size(), kMostTerms) && terms[scored].indexed; ++scored) {
+    total += terms[scored].weight;
+  }
+  tally_unit = total * (kBm25Saturation + 1) / kTallyScore;
+}
+
+void Query::tally(const Index& index, uint32_t* tallies) const {
+  const uint16_t* const impacts = index.impacts().data();
+  const std::vector<Segment>& segments = index.segments();
+  for (size_t s = 0; s < segments.size(); ++s) {
+    uint32_t* const rows = tallies + segments[s].first_row;
+    std::fill_n(rows, segments[s].rows, 0);
+    for (size_t t = 0; t < scored; ++t) {
+      const auto most = static_cast<uint32_t>(terms[t].weight * (kBm25Saturation + 1) / tally_unit);
+      const uint32_t bit = t < kTermBits ? 1U << (kTallyTermShift + t) : 0;
+      for (const Posting posting : lists_[s * terms.size() + terms[t].place]) {
+        rows[posting.row] += (most * impacts[posting.shape] >> 16) | bit;
+      }
+    }
+    for (const QueryTerm& term : terms) {
+      if (term.from_context) continue;
+      for (const Posting posting : segments[s].postings.find(as_speaker(term.term))) {
+        rows[posting.row] |= kTallyFlag;
+      }
+    }
+  }
+}
+
+}  // namespace rankledger

@@ -1,0 +1,118 @@
+// The index's sealed segments as bytes. Statuses, neighbours and codes are worked out on loading.
+#include <algorithm>
+#include <cmath>
+
+#include "rank/bytes.h"
+#include "rank/index.h"
+
+namespace rankledger {
+namespace {
+
+struct SavedEntry {
+  uint16_t rows;
+  uint8_t kind;
+  uint8_t pending;
+};
+
+}  // namespace
+
+Slot Index::end_slot(size_t segment) const {
+  return segment + 1 < segments_.size() ? segments_[segment + 1].first_slot
+                                        : static_cast<Slot>(entries_.size());
+}
+
+std::vector<size_t> Index::unsaved() const {
+  std::vector<size_t> unsaved;
+  for (size_t i = 0; i < segments_.size(); ++i) {
+    const Segment& segment = segments_[i];
+    if (!segment.sealed || segment.saved || segment.holds_purged) continue;
+    const auto waiting = pending_in_sight_.lower_bound(segment.first_slot);
+    if (waiting == pending_in_sight_.end() || *waiting >= end_slot(i)) unsaved.push_back(i);
+  }
+  return unsaved;
+}
+
+std::pair<Id, Id> Index::id_range(size_t segment) const {
+  return {details_[segments_[segment].first_slot].id, details_[end_slot(segment) - 1].id};
+}
+
+std::string Index::save(size_t segment) const {
+  const Segment& saved = segments_[segment];
+  std::vector<SavedEntry> entries;
+  for (Slot slot = saved.first_slot; slot < end_slot(segment); ++slot) {
+    entries.push_back({entries_[slot].rows, static_cast<uint8_t>(entries_[slot].kind),
+                       static_cast<uint8_t>(pending_.count(slot))});
+  }
+  std::vector<float> scales;
+  std::vector<int8_t> values;
+  values.reserve(saved.rows * vectors_.dim());
+  for (Row row = saved.first_row; row < saved.first_row + saved.rows; ++row) {
+    scales.push_back(vectors_.scale(row));
+    values.insert(values.end(), vectors_.values(row), vectors_.values(row) + vectors_.dim());
+  }
+  std::string out;
+  out.reserve(2 * values.size());
+  put_array<SavedEntry>(out, entries);
+  put_array(out, std::span(details_).subspan(saved.first_slot, entries.size()));
+  put_array(out, std::span(passages_).subspan(saved.first_row, saved.rows));
+  put_array<float>(out, scales);
+  put_array<int8_t>(out, values);
+  saved.postings.save(out);
+  return out;
+}
+
+bool Index::load(std::string_view bytes, Id first, Id last) {
+  std::vector<SavedEntry> entries;
+  std::vector<EntryDetails> details;
+  std::vector<Passage> passages;
+  std::vector<float> scales;
+  std::string_view values;
+  Postings postings;
+  try {
+    entries = take_array<SavedEntry>(bytes);
+    details = take_array<EntryDetails>(bytes);
+    passages = take_array<Passage>(bytes);
+    scales = take_array<float>(bytes);
+    values = take_bytes(bytes, 1);
+    postings = Postings::load(bytes, passages.size());
+    expect(!entries.empty() && details.size() == entries.size());
+    expect(first > last_id() && details.front().id == first && details.back().id == last);
+    expect(scales.size() == passages.size() && values.size() == passages.size() * vectors_.dim());
+    size_t rows = 0;
+    for (size_t i = 0; i < entries.size(); ++i) {
+      expect(entries[i].rows != 0 && entries[i].kind < kKindNames.size());
+      expect(i == 0 || details[i - 1].id < details[i].id);
+      rows += entries[i].rows;
+    }
+    expect(rows == passages.size());
+    for (const float scale : scales) expect(scale >= 0 && scale <= 0.008F);
+  } catch (const BadSegment&) {
+    return false;
+  }
+
+  seal();
+  segments_.push_back({.first_slot = static_cast<Slot>(entries_.size()),
+                       .first_row = static_cast<Row>(passages_.size()),
+                       .postings = std::move(postings),
+                       .sealed = true,
+                       .saved = true});
+  const Row first_row = segments_.back().first_row;
+  for (size_t i = 0, row = 0; i < entries.size(); ++i) {
+    const Slot slot = append({.kind = static_cast<Kind>(entries[i].kind)}, details[i],
+                             std::span(passages).subspan(row, entries[i].rows));
+    for (const size_t end = row + entries[i].rows; row < end; ++row) {
+      vectors_.set(static_cast<Row>(first_row + row),
+                   reinterpret_cast<const int8_t*>(values.data()) + row * vectors_.dim(),
+                   scales[row]);
+      if ((first_row + row + 1) % kBlockRows == 0 && row + 1 == end) vectors_.encode();  // in cache
+    }
+    if (entries[i].pending != 0) {
+      pending_.insert(slot);
+      pending_in_sight_.insert(slot);
+    }
+    count(slot, +1);
+  }
+  return true;
+}
+
+}  // namespace rankledger

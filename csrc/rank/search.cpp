@@ -1,0 +1,212 @@
+#include "rank/search.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace rankledger {
+namespace {
+
+constexpr size_t kRowsForBestCosine = 24;
+// Keeps the semantic feature in bounds where no row stands out.
+constexpr float kLeastCosineRange = 0.04F;
+constexpr size_t kMostRetracted = 16;
+
+// How many entries each stage passes on. The scan's errors reach further in a larger scope.
+struct Depths {
+  size_t estimated, rescored;
+};
+
+Depths depths_for(size_t wanted, size_t rows) {
+  const auto doublings = static_cast<size_t>(std::bit_width(rows / kBlockRows));
+  return {.estimated = 3 * wanted + 24 + 24 * doublings,
+          .rescored = 2 * wanted + 8 + 6 * doublings};
+}
+
+int16_t to_factor(float value) { return static_cast<int16_t>(std::min(value * 32768, 32767.F)); }
+
+}  // namespace
+
+bool Search::run(const Index& index, const Request& request, std::vector<Candidate>& candidates,
+                 std::vector<Candidate>& retracted) {
+  evidence_.index = &index;
+  evidence_.view.open(index, request.filter);
+  if (!evidence_.view.pending(1).empty()) return false;
+  gather(request);
+  set_norms();
+
+  const Formula formula(evidence_);
+  const size_t wanted = review_depth(request.k);
+  const Depths depths = depths_for(wanted, evidence_.view.rows());
+  slots_.clear();
+  if (request.exact || evidence_.view.rows() <= 2 * depths.estimated) {
+    for (Slot slot = 0; slot < index.entries().size(); ++slot) {
+      if (evidence_.view.shows(slot)) slots_.push_back(slot);
+    }
+    keep_best(formula, Precision::kExact, wanted);
+  } else {
+    shortlist(formula, depths.estimated);
+    keep_best(formula, Precision::kEstimated, depths.rescored);
+    keep_best(formula, Precision::kRescored, wanted);
+  }
+
+  std::sort(scored_.begin(), scored_.end());
+  candidates.reserve(scored_.size());
+  for (const Scored& best : scored_) {
+    Candidate& candidate =
+        candidates.emplace_back(candidate_of(formula, best.slot, matches_.of(best.slot)));
+    candidate.score = formula.score(best.slot, matches_, candidate.reasons);
+  }
+  find_retracted(formula, retracted);
+  return true;
+}
+
+// Tallies the terms and estimates the cosine of every row.
+void Search::gather(const Request& request) {
+  const Index& index = *evidence_.index;
+  rows_ = index.priors().size();
+  if (tallies_.size() < rows_) {
+    tallies_.resize(rows_);
+    cosines_.resize(rows_);
+    estimates_.resize(rows_);
+  }
+  if (places_size_ < rows_) places_.reset(new Row[places_size_ = 2 * rows_]);
+  evidence_.tallies = tallies_.data();
+  evidence_.cosines = cosines_.data();
+  evidence_.query.parse(request.subgoal, request.context, index, evidence_.view);
+  evidence_.query.tally(index, tallies_.data());
+  index.vectors().prepare(request.vector, evidence_.probe);
+  index.vectors().scan(evidence_.probe, cosines_.data());
+}
+
+void Search::set_norms() {
+  const Vectors& vectors = evidence_.index->vectors();
+  Norms& norms = evidence_.norms;
+  const int16_t best_tally = kernels().best_tally(tallies_.data(), evidence_.view.priors(), rows_);
+  norms.per_tally = best_tally > 0 ? 1 / static_cast<float>(best_tally) : 0;
+
+  const std::span<const Row> nearest = best_rows(cosines_.data(), kRowsForBestCosine);
+  for (const Row row : nearest) vectors.prefetch(row);
+  norms.best_cosine = norms.mean_cosine = evidence_.probe.mean_cosine;
+  for (const Row row : nearest) {
+    norms.best_cosine = std::max(norms.best_cosine, vectors.cosine(evidence_.probe, row));
+  }
+  norms.per_cosine = 1 / std::max(norms.best_cosine - norms.mean_cosine, kLeastCosineRange);
+}
+
+// The rows in view with the highest values, in no order: `count` of them, or a few more.
+std::span<const Row> Search::best_rows(const int16_t* values, size_t count) {
+  const Kernels& kernel = kernels();
+  // The best rows seldom share a lane, so the lanes' peaks give a bar that few others reach.
+  const size_t lanes =
+      4 * count <= kBlockRows ? std::max<size_t>(32, std::bit_ceil(4 * count)) : rows_;
+  peaks_.resize(lanes);
+  kernel.peaks(values, evidence_.view.priors(), rows_, lanes, peaks_.data());
+  const int16_t bar = kernel.bar(peaks_.data(), lanes, count);
+  Row* const first = places_.get();
+  Row* end = std::remove_if(first, first + kernel.reaching(values, rows_, bar, first),
+                            [&](Row row) { return !evidence_.view.shows_row(row); });
+  if (const size_t most = count + count / 2; static_cast<size_t>(end - first) > most) {
+    std::nth_element(first, first + most, end, [&](Row a, Row b) {
+      return values[a] > values[b] || (values[a] == values[b] && a > b);
+    });
+    end = first + most;
+    std::sort(first, end);
+  }
+  return {first, end};
+}
+
+// Picks the entries that get the whole formula, by a dense estimate of it for every row.
+void Search::shortlist(const Formula& formula, size_t count) {
+  const Index& index = *evidence_.index;
+  const Norms& norms = evidence_.norms;
+  const EstimateWeights& weights = kEstimateWeights;
+  const Blend blend = {
+      .cosine = to_factor(weights.semantic * norms.per_cosine * kScoreUnit / kCosineUnit),
+      .lexical = to_factor(weights.lexical * norms.per_tally * kScoreUnit),
+      .neighbours = to_factor(weights.neighbours),
+      .flag = static_cast<int16_t>(weights.flag * kScoreUnit)};
+  kernels().blend(blend, cosines_.data(), tallies_.data(), evidence_.view.priors(), rows_,
+                  estimates_.data());
+
+  // A few long entries can own all of the best rows.
+  for (size_t rows = count;; rows *= 4) {
+    slots_.clear();
+    for (const Row row : best_rows(estimates_.data(), rows)) {
+      const Slot slot = index.passages()[row].entry;
+      if (slots_.empty() || slots_.back() != slot) slots_.push_back(slot);
+    }
+    if (2 * slots_.size() >= count || rows >= evidence_.view.rows()) break;
+  }
+
+  // The estimate took adjacent rows for neighbours. Add the true ones where they are others.
+  const size_t picked = slots_.size();
+  for (size_t i = 0; i < picked; ++i) {
+    const Slot slot = slots_[i];
+    const IndexedEntry& entry = index.entries()[slot];
+    for (const Slot other : {entry.previous, entry.next}) {
+      const bool adjacent = entry.rows == 1 && (other == slot - 1 || other == slot + 1);
+      if (other != kNoSlot && (!adjacent || index.entries()[other].rows > 1))
+        slots_.push_back(other);
+    }
+  }
+  formula.nominate(slots_);
+  std::erase_if(slots_, [&](Slot slot) { return !evidence_.view.shows(slot); });
+  std::sort(slots_.begin() + static_cast<ptrdiff_t>(picked), slots_.end());
+  std::inplace_merge(slots_.begin(), slots_.begin() + static_cast<ptrdiff_t>(picked), slots_.end());
+  slots_.erase(std::unique(slots_.begin(), slots_.end()), slots_.end());
+}
+
+// Scores `slots_` by the formula and leaves the best of them there, and in `scored_`.
+void Search::keep_best(const Formula& formula, Precision precision, size_t count) {
+  const Index& index = *evidence_.index;
+  if (precision == Precision::kRescored) {
+    for (const Slot slot : slots_) {
+      const IndexedEntry& entry = index.entries()[slot];
+      for (const Slot near : {entry.previous, slot, entry.next}) {
+        if (near != kNoSlot) index.vectors().prefetch(matches_.of(near).row);
+      }
+    }
+  }
+  matches_.start(evidence_, precision);
+  scored_.clear();
+  Reasons reasons{};
+  for (const Slot slot : slots_) scored_.push_back({formula.score(slot, matches_, reasons), slot});
+  if (scored_.size() > count) {
+    std::nth_element(scored_.begin(), scored_.begin() + static_cast<ptrdiff_t>(count),
+                     scored_.end());
+    scored_.resize(count);
+  }
+  slots_.clear();
+  for (const Scored& best : scored_) slots_.push_back(best.slot);
+}
+
+Candidate Search::candidate_of(const Formula& formula, Slot slot, const Match& match) const {
+  const Index& index = *evidence_.index;
+  return {.id = index.details()[slot].id,
+          .passage = index.span_of(match.row),
+          .traits = index.details()[slot].traits,
+          .kind = index.entries()[slot].kind,
+          .cosine = match.cosine,
+          .coverage = formula.share_of(match.entry_terms)};
+}
+
+// The retracted entries that match best, each scored by its best passage alone.
+void Search::find_retracted(const Formula& formula, std::vector<Candidate>& retracted) {
+  scored_.clear();
+  matches_.start(evidence_, Precision::kEstimated);
+  for (const Slot slot : evidence_.view.retracted()) {
+    scored_.push_back({passage_score(matches_.work_out(slot), 0), slot});
+  }
+  const size_t count = std::min(scored_.size(), kMostRetracted);
+  std::partial_sort(scored_.begin(), scored_.begin() + static_cast<ptrdiff_t>(count),
+                    scored_.end());
+  matches_.start(evidence_, Precision::kExact);
+  for (size_t i = 0; i < count; ++i) {
+    const Match match = matches_.work_out(scored_[i].slot);
+    retracted.push_back(candidate_of(formula, scored_[i].slot, match));
+    retracted.back().score = passage_score(match, 0);
+  }
+}
+
+}  // namespace rankledger

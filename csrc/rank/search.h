@@ -1,0 +1,75 @@
+// Scores a scope's entries for a sub-goal and keeps the best.
+#pragma once
+
+#include <memory>
+
+#include "rank/features.h"
+
+namespace rankledger {
+
+// How a hit seems to relate to another entry, such as "rerun as".
+struct Note {
+  std::string_view relation;  // a literal
+  Id entry;
+};
+
+struct Candidate {
+  Id id = 0;
+  Span passage{};
+  float score = 0;
+  Reasons reasons{};
+  Traits traits;
+  Kind kind = Kind::kObservation;
+  float cosine = 0;
+  float coverage = 0;  // the share of the weight of the query's known terms that it holds
+  std::vector<Note> notes;
+  std::shared_ptr<const Entry> entry;  // once fetched
+};
+
+struct Request {
+  std::string_view subgoal, context;
+  std::span<const float> vector;  // unit length
+  const Filter* filter = nullptr;
+  size_t k = 0;
+  bool exact = false;
+};
+
+// Holds the working memory of one search at a time: about 16 bytes a row.
+class Search {
+ public:
+  // False, with nothing ranked, while an entry that it could return has no vector.
+  bool run(const Index& index, const Request& request, std::vector<Candidate>& candidates,
+           std::vector<Candidate>& retracted);
+  // That of the last run. It does not need the index.
+  [[nodiscard]] const Query& query() const { return evidence_.query; }
+
+ private:
+  struct Scored {
+    float score;
+    Slot slot;
+    // Of two that score alike, the later goes first.
+    bool operator<(const Scored& other) const {
+      return score > other.score || (score == other.score && slot > other.slot);
+    }
+  };
+
+  void gather(const Request& request);
+  void set_norms();
+  void shortlist(const Formula& formula, size_t count);
+  void keep_best(const Formula& formula, Precision precision, size_t count);
+  std::span<const Row> best_rows(const int16_t* values, size_t count);
+  [[nodiscard]] Candidate candidate_of(const Formula& formula, Slot slot, const Match& match) const;
+  void find_retracted(const Formula& formula, std::vector<Candidate>& retracted);
+
+  Evidence evidence_;
+  Matches matches_;
+  size_t rows_ = 0;  // a multiple of kBlockRows
+  std::vector<uint32_t> tallies_;
+  std::vector<int16_t> cosines_, estimates_, peaks_;
+  std::unique_ptr<Row[]> places_;  // left uninitialised, since few are ever touched
+  size_t places_size_ = 0;
+  std::vector<Slot> slots_;
+  std::vector<Scored> scored_;
+};
+
+}  // namespace rankledger

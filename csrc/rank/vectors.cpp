@@ -1,0 +1,229 @@
+#include "rank/vectors.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+namespace rankledger {
+namespace {
+
+constexpr float kQueryLevels = 2047;  // 127 * 2047 * kMaxDim fits an int32
+constexpr float kSumUnit = 1 << 22;
+// The query's largest components. At 384 dimensions these hold about 85% of its energy.
+constexpr size_t kHeavyPlanes = 48;
+constexpr size_t kLightPlanes = 96;
+// The share of a match's cosine that survives in signs, for normally distributed components.
+constexpr float kSignShare = 0.64F;
+
+// Sums in 16 lanes, which a compiler may vectorise without reordering.
+template <class Term>
+float sum_over(size_t size, const Term& term) {
+  float lanes[16] = {};
+  size_t i = 0;
+  for (; i + 16 <= size; i += 16) {
+    for (size_t lane = 0; lane < 16; ++lane) lanes[lane] += term(i + lane);
+  }
+  for (; i < size; ++i) lanes[0] += term(i);
+  for (size_t width = 8; width != 0; width /= 2) {
+    for (size_t lane = 0; lane < width; ++lane) lanes[lane] += lanes[lane + width];
+  }
+  return lanes[0];
+}
+
+float largest_magnitude(std::span<const float> values) {
+  int32_t bits = 0;  // Magnitudes order as their bits do, and integers vectorise.
+  for (const float value : values) bits = std::max(bits, std::bit_cast<int32_t>(value) & INT32_MAX);
+  return std::bit_cast<float>(bits);
+}
+
+// Returns the scale that turns the whole numbers back.
+template <class Whole>
+float quantise(std::span<const float> values, float levels, Whole* __restrict out) {
+  const float largest = largest_magnitude(values);
+  const float factor = largest > 1e-20F ? levels / largest : 0;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const float rounded = values[i] * factor + std::copysign(0.5F, values[i]);
+    out[i] = static_cast<Whole>(static_cast<int32_t>(rounded));
+  }
+  return largest / levels;
+}
+
+int16_t to_word(float value) { return static_cast<int16_t>(std::clamp(value, -32767.F, 32767.F)); }
+
+// A spread is at most 2 / sqrt(dim).
+float spread_unit(size_t dim) { return 16383 * std::sqrt(static_cast<float>(dim)); }
+
+}  // namespace
+
+bool normalise(std::span<float> vector) {
+  const float largest = largest_magnitude(vector);
+  if (!std::isfinite(largest)) return false;
+  if (largest == 0) return true;
+  for (float& value : vector) value /= largest;  // or the squares could overflow
+  const float factor =
+      1 / std::sqrt(sum_over(vector.size(), [&](size_t i) { return vector[i] * vector[i]; }));
+  for (float& value : vector) value *= factor;
+  return true;
+}
+
+Vectors::Vectors(size_t dim)
+    : dim_(dim), stride_((dim + kDimGroup - 1) / kDimGroup * kDimGroup), sum_(dim) {}
+
+void Vectors::grow(size_t rows) {
+  while (blocks_.size() * kBlockRows < rows) {
+    blocks_.push_back({.values = value_memory_.allocate<int8_t>(kBlockRows * stride_),
+                       .scales = value_memory_.allocate<float>(kBlockRows),
+                       .planes = code_memory_.allocate<uint8_t>((stride_ + 1) * kPlaneBytes),
+                       .spreads = code_memory_.allocate<int16_t>(kBlockRows),
+                       .centre = centre_memory_.allocate<int8_t>(stride_),
+                       .first_stale = kBlockRows});
+  }
+  for (; rows_ < rows; ++rows_) mark_stale(static_cast<Row>(rows_));
+}
+
+void Vectors::mark_stale(Row row) {
+  Block& block = blocks_[row / kBlockRows];
+  if (block.first_stale == kBlockRows) stale_blocks_.push_back(row / kBlockRows);
+  block.first_stale = std::min(block.first_stale, row % kBlockRows);
+}
+
+void Vectors::set(Row row, std::span<const float> unit) {
+  scale_at(row) = quantise(unit, 127, place(row));
+  mark_stale(row);
+}
+
+void Vectors::set(Row row, const int8_t* values, float scale) {
+  std::memcpy(place(row), values, dim_);
+  scale_at(row) = scale;
+  mark_stale(row);
+}
+
+void Vectors::count(Row row, int sign) {
+  const int8_t* __restrict values = place(row);
+  int64_t* __restrict sum = sum_.data();
+  // A scale is at most 1 / 127, so this fits 16 bits, where multiplication is cheap.
+  const auto factor = static_cast<int16_t>(sign * static_cast<int>(scale(row) * kSumUnit / 2));
+  for (size_t i = 0, dim = dim_; i < dim; ++i) sum[i] += static_cast<int32_t>(values[i] * factor);
+  counted_ += sign;
+}
+
+void Vectors::encode() {
+  for (const size_t index : stale_blocks_) {
+    encode(blocks_[index], std::min(kBlockRows, rows_ - index * kBlockRows));
+  }
+  stale_blocks_.clear();
+}
+
+// A block's codes depend on its rows alone, not on when they came, so a reopened ledger ranks
+// alike.
+void Vectors::encode(Block& block, size_t rows) const {
+  const size_t stride = stride_;
+  if (const size_t sample = std::bit_floor(rows);
+      sample != block.centred_on || block.first_stale < sample) {
+    std::vector<float> mean(stride);
+    for (size_t row = 0; row < sample; ++row) {
+      const int8_t* __restrict values = block.values + row * stride;
+      float* __restrict sum = mean.data();
+      const float factor = block.scales[row] / static_cast<float>(sample);
+      for (size_t i = 0; i < stride; ++i) sum[i] += static_cast<float>(values[i]) * factor;
+    }
+    block.centre_scale = quantise(mean, 127, block.centre);
+    block.centred_on = sample;
+    block.first_stale = 0;
+  }
+
+  // The eight rows that share a byte of each plane are coded together.
+  uint8_t column[kMaxDim];
+  for (size_t first = block.first_stale; first < std::min(rows, block.first_stale + kPlaneBytes);
+       ++first) {
+    const size_t byte = first % kPlaneBytes;
+    std::memset(column, 0, stride);
+    for (size_t row = byte; row < rows; row += kPlaneBytes) {
+      const int8_t* __restrict values = block.values + row * stride;
+      const int8_t* __restrict centre = block.centre;
+      const float unit = std::max({block.scales[row], block.centre_scale, 1e-20F}) / 128;
+      const auto own = static_cast<int16_t>(std::lround(block.scales[row] / unit));
+      const auto mean = static_cast<int16_t>(std::lround(block.centre_scale / unit));
+      const auto bit = static_cast<uint8_t>(1U << (row / kPlaneBytes));
+      int32_t distance = 0;
+      for (size_t i = 0; i < stride; ++i) {
+        const auto residual = static_cast<int16_t>(values[i] * own - centre[i] * mean);
+        column[i] |= residual > 0 ? bit : 0;
+        distance += std::max(residual, static_cast<int16_t>(-residual));
+      }
+      const float spread = static_cast<float>(distance) * unit / static_cast<float>(dim_);
+      block.spreads[row] = to_word(spread * spread_unit(dim_));
+    }
+    uint8_t* const planes = block.planes + byte;
+    for (size_t i = 0; i < stride; ++i) planes[i * kPlaneBytes] = column[i];
+  }
+  block.first_stale = kBlockRows;
+}
+
+void Vectors::prepare(std::span<const float> unit, Probe& probe) const {
+  probe.values.assign(stride_, 0);
+  probe.scale = quantise(unit, kQueryLevels, probe.values.data());
+
+  float direction[kMaxDim];
+  const float per_row = counted_ > 0 ? 2 / kSumUnit / static_cast<float>(counted_) : 0;
+  for (size_t i = 0; i < dim_; ++i) direction[i] = static_cast<float>(sum_[i]) * per_row;
+  probe.mean_cosine = sum_over(dim_, [&](size_t i) { return unit[i] * direction[i]; });
+  // What the query shares with every row tells none of them apart. In some models that is most.
+  const float shared = probe.mean_cosine;
+  for (size_t i = 0; i < dim_; ++i) direction[i] = unit[i] - shared * direction[i];
+  plan_scan({direction, dim_}, probe);
+}
+
+void Vectors::plan_scan(std::span<const float> direction, Probe& probe) const {
+  const Kernels& kernel = kernels();
+  int16_t sizes[kMaxDim];
+  std::fill(sizes + dim_, sizes + stride_, int16_t{0});
+  quantise(direction, 32767, sizes);
+  for (size_t i = 0; i < dim_; ++i) sizes[i] = std::max(sizes[i], static_cast<int16_t>(-sizes[i]));
+  const int16_t heavy_bar = std::max<int16_t>(
+      1, kernel.bar(sizes, stride_, std::clamp<size_t>(dim_ / 4, 1, kHeavyPlanes)));
+  const int16_t light_bar = std::max(static_cast<int16_t>(heavy_bar / 4 + 1),
+                                     kernel.bar(sizes, stride_, kHeavyPlanes + kLightPlanes));
+
+  float weighted = 0;
+  int total = 0;
+  probe.planes.clear();
+  const auto take = [&](int16_t bar, size_t most, int weight) {
+    uint32_t places[kMaxDim];
+    const size_t count = std::min(most, kernel.reaching(sizes, stride_, bar, places));
+    const size_t first = probe.planes.size();
+    const size_t padded = (count + kPlaneGroup - 1) / kPlaneGroup * kPlaneGroup;
+    probe.planes.resize(first + padded, {static_cast<uint32_t>(stride_ * kPlaneBytes), 0});
+    for (size_t i = 0; i < count; ++i) {
+      const float component = direction[places[i]];
+      probe.planes[first + i] = {static_cast<uint32_t>(places[i] * kPlaneBytes),
+                                 static_cast<uint32_t>(std::bit_cast<int32_t>(component) >> 31)};
+      weighted += static_cast<float>(weight) * std::abs(component);
+      sizes[places[i]] = 0;
+    }
+    total += weight * static_cast<int>(count);
+    return padded;
+  };
+  const size_t heavy = take(heavy_bar, kHeavyPlanes, 2);
+  const size_t light = take(light_bar, kLightPlanes, 1);
+  probe.plan = {probe.planes.data(), heavy, light, static_cast<int16_t>(total)};
+
+  // A row that leans on the query by t agrees by t * kSignShare * weighted / (energy * spread).
+  const float energy = sum_over(dim_, [&](size_t i) { return direction[i] * direction[i]; });
+  probe.gain = weighted > 0 ? energy / (kSignShare * weighted) : 0;
+}
+
+void Vectors::scan(const Probe& probe, int16_t* cosines) const {
+  const Kernels& kernel = kernels();
+  const int16_t gain = to_word(probe.gain * kCosineUnit / 64 * 32768 * 32768 / spread_unit(dim_));
+  for (size_t i = 0; i < blocks_.size(); ++i) {
+    const Block& block = blocks_[i];
+    const float centre = probe.scale * block.centre_scale *
+                         static_cast<float>(kernel.dot(probe.values.data(), block.centre, stride_));
+    kernel.scan(probe.plan, block.planes, blocks_[std::min(i + 1, blocks_.size() - 1)].planes,
+                block.spreads, gain, to_word(centre * kCosineUnit), cosines + i * kBlockRows);
+  }
+}
+
+}  // namespace rankledger

@@ -1,0 +1,84 @@
+#include "rank/view.h"
+
+#include <algorithm>
+
+namespace rankledger {
+
+void View::open(const Index& index, const Filter* filter) {
+  index_ = &index;
+  priors_ = index.priors().data();
+  in_the_past_ = filter != nullptr && filter->as_of;
+  retracted_.clear();
+  if (!in_the_past_) {
+    for (const Slot slot : index.retracted()) {
+      if (index.entries()[slot].status == Status::kRetracted) retracted_.push_back(slot);
+    }
+  }
+  if (filter != nullptr) apply(*filter);
+  std::ranges::sort(retracted_);
+
+  rows_ = 0;
+  segment_rows_.clear();
+  for (const Segment& segment : index.segments()) {
+    size_t shown = segment.rows - segment.hidden_rows;
+    if (filter != nullptr) {
+      const int16_t* first = priors_ + segment.first_row;
+      shown = segment.rows - std::count(first, first + segment.rows, kHidden);
+    }
+    rows_ += segment_rows_.emplace_back(shown);
+  }
+}
+
+bool View::passes(const Filter& filter, Slot slot) const {
+  const EntryDetails& details = index_->details()[slot];
+  return (filter.kinds >> static_cast<int>(index_->entries()[slot].kind) & 1) != 0 &&
+         (filter.run == 0 || details.run == filter.run) &&
+         (filter.not_run == 0 || details.run != filter.not_run) &&
+         (filter.source == 0 || details.source == filter.source) &&
+         (!filter.before_step || details.step < *filter.before_step) &&
+         (!filter.as_of || details.id <= *filter.as_of);
+}
+
+void View::hide(Slot slot) {
+  const IndexedEntry& entry = index_->entries()[slot];
+  std::fill_n(filtered_.begin() + entry.first_row, entry.rows, kHidden);
+}
+
+void View::apply(const Filter& filter) {
+  filtered_ = index_->priors();
+  priors_ = filtered_.data();
+  if (filter.as_of) {
+    // Undoes the later changes, then redoes the earlier ones. What was purged stays gone.
+    for (const bool later : {true, false}) {
+      for (const Index::Ending& ending : index_->endings()) {
+        const IndexedEntry& entry = index_->entries()[ending.slot];
+        if ((ending.number > *filter.as_of) != later || entry.status == Status::kPurged) continue;
+        for (Row row = entry.first_row; row < entry.first_row + entry.rows; ++row) {
+          filtered_[row] = later ? index_->prior_of(row) : kHidden;
+        }
+        if (!later && ending.status == Status::kRetracted) retracted_.push_back(ending.slot);
+      }
+    }
+  }
+  for (Slot slot = 0; slot < index_->entries().size(); ++slot) {
+    if (!passes(filter, slot)) hide(slot);
+  }
+  for (const Id id : filter.exclude) {
+    if (const Slot slot = index_->slot_of(id); slot != kNoSlot) hide(slot);
+  }
+  std::erase_if(retracted_, [&](Slot slot) {
+    return !passes(filter, slot) ||
+           std::ranges::binary_search(filter.exclude, index_->details()[slot].id);
+  });
+}
+
+std::vector<Slot> View::pending(size_t most) const {
+  std::vector<Slot> slots;
+  for (const Slot slot : in_the_past_ ? index_->pending() : index_->pending_in_sight()) {
+    if (slots.size() == most) break;
+    if (shows(slot) || std::ranges::binary_search(retracted_, slot)) slots.push_back(slot);
+  }
+  return slots;
+}
+
+}  // namespace rankledger

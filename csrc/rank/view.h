@@ -1,0 +1,48 @@
+// The entries that one recall may return. It ranks as though the scope held no others.
+#pragma once
+
+#include "rank/index.h"
+
+namespace rankledger {
+
+struct Filter {
+  uint8_t kinds = 0xff;  // a bit for each Kind
+  Name run = 0, not_run = 0, source = 0;
+  std::optional<int64_t> before_step;
+  std::optional<Id> as_of;
+  std::vector<Id> exclude;  // sorted
+};
+
+class View {
+ public:
+  // With no filter, every active entry.
+  void open(const Index& index, const Filter* filter);
+
+  // For each row, up to a multiple of kBlockRows: its prior, or kHidden.
+  [[nodiscard]] const int16_t* priors() const { return priors_; }
+  [[nodiscard]] bool shows_row(Row row) const { return priors_[row] != kHidden; }
+  [[nodiscard]] bool shows(Slot slot) const {
+    return slot != kNoSlot && shows_row(index_->entries()[slot].first_row);
+  }
+  [[nodiscard]] size_t rows() const { return rows_; }
+  [[nodiscard]] size_t rows_in(size_t segment) const { return segment_rows_[segment]; }
+  // The retracted entries that pass the filter.
+  [[nodiscard]] const std::vector<Slot>& retracted() const { return retracted_; }
+  // The first entries with no vector that the recall could return, or show as notices.
+  [[nodiscard]] std::vector<Slot> pending(size_t most) const;
+
+ private:
+  void apply(const Filter& filter);
+  void hide(Slot slot);
+  [[nodiscard]] bool passes(const Filter& filter, Slot slot) const;
+
+  const Index* index_ = nullptr;
+  const int16_t* priors_ = nullptr;
+  bool in_the_past_ = false;
+  size_t rows_ = 0;
+  std::vector<size_t> segment_rows_;
+  std::vector<int16_t> filtered_;
+  std::vector<Slot> retracted_;
+};
+
+}  // namespace rankledger

@@ -5,8 +5,7 @@ import sys
 from typing import get_args
 
 from ..entries import Kind
-from ..ledger import Ledger
-from .ledger_options import add_ledger_arguments, entry_id
+from .ledger_options import add_ledger_arguments, entry_id, open_or_create
 from .terminal import say
 
 
@@ -26,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     text = sys.stdin.read().removesuffix("\n") if args.text == "-" else args.text
-    with Ledger(args.ledger, scope=args.scope, embedder=args.embedder) as ledger:
+    with open_or_create(args, args.embedder) as ledger:
         entry = ledger.write(
             text,
             kind=args.kind,

@@ -7,7 +7,7 @@ from ..errors import EmbedderError
 from ..ledger import Ledger
 from ..transfer import ImportSummary, import_contents, read_file
 from ..vectors import choose_embedder
-from .ledger_options import add_ledger_arguments
+from .ledger_options import add_ledger_arguments, open_or_create
 from .terminal import counted, progress_bar, say, warn
 
 
@@ -23,10 +23,10 @@ def run(args: argparse.Namespace) -> None:
     embedder = args.embedder
     if embedder is None and files[0].embedder and not os.path.exists(args.ledger):
         embedder = choose_embedder(None, files[0].embedder)
-    with Ledger(args.ledger, scope=args.scope, embedder=embedder) as ledger:
-        for contents in files:
-            with progress_bar("Importing") as progress:
-                summary = import_contents(ledger, contents, progress)
+    with open_or_create(args, embedder) as ledger:
+        with progress_bar("Importing") as progress, ledger._transaction():
+            summaries = [import_contents(ledger, contents, progress) for contents in files]
+        for contents, summary in zip(files, summaries, strict=True):
             say(f"{contents.name}: {_describe(summary)}")
         if not args.no_embed:
             _embed(ledger)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from ..errors import StorageError
+from ..errors import InputError, StorageError
 from ..ledger import Ledger
+from ..vectors import EmbedderChoice
 
 
 def add_ledger_arguments(parser: argparse.ArgumentParser, *, creates: bool = False) -> None:
@@ -23,6 +26,24 @@ def open_existing(args: argparse.Namespace, **options: Any) -> Ledger:
     if not os.path.exists(os.path.expanduser(args.ledger)):
         raise StorageError(f"there is no ledger at {args.ledger}")
     return Ledger(args.ledger, scope=args.scope, **options)
+
+
+@contextmanager
+def open_or_create(args: argparse.Namespace, embedder: EmbedderChoice) -> Iterator[Ledger]:
+    """A first write that is refused must not leave an empty ledger behind either."""
+    existed = os.path.lexists(os.path.expanduser(args.ledger))
+    ledger = Ledger(args.ledger, scope=args.scope, embedder=embedder)
+    unused = False
+    try:
+        yield ledger
+    except InputError:
+        unused = not existed and not ledger.info()["scopes"]
+        raise
+    finally:
+        ledger.close()
+        # SQLite keeps the write-ahead log for as long as anyone else has the file open.
+        if unused and not os.path.exists(f"{ledger.path}-wal"):
+            os.remove(ledger.path)
 
 
 def entry_id(text: str) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..models.protocol import split_reasoning
-from .records import Record, as_text, first_of, read_time
+from .records import Record, as_text, first_of, read_step_number, read_time
 
 AWAITING_RESULT = {"awaiting_result": True}
 
@@ -52,11 +52,13 @@ class Chat:
 
     def read(self, item: dict[str, Any], where: str, index: int) -> Iterator[Record]:
         self.started = True
-        time = read_time(item)
+        step, time = read_step_number(item, index), read_time(item)
         for number, piece in enumerate(_pieces(_unwrap(item))):
-            record = Record(where, f"{index}.{number}", {"step": index, "time": time})
+            record = Record(where, f"{index}.{number}", {"step": step, "time": time})
             if isinstance(piece, _Call):
-                text = f"{piece.tool}: {piece.arguments}"
+                # On one line, by which ranking knows a call that was run again.
+                arguments = " ".join(line.strip() for line in piece.arguments.split("\n"))
+                text = f"{piece.tool}: {arguments}"
                 source = f"tool:{piece.tool}"
                 record.fields |= {"text": text, "source": source, "meta": AWAITING_RESULT}
                 self._waiting.setdefault(piece.id, deque()).append(record)

@@ -8,20 +8,21 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from ..errors import InputError, StorageError
 from .chats import Chat, content_text, is_message
 from .exporting import Exported, is_exported, read_exported
 from .json_values import json_values
 from .notes import read_notes
-from .records import Record, first_of, located, read_entry, read_time
+from .records import Record, first_of, located, read_entry, read_step_number, read_time
 
 MAX_FILE_BYTES = 4 << 30
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _MARKDOWN_SUFFIXES = (".md", ".markdown")
 _LOOKS_LIKE_JSON = re.compile(r'[\s\[]*+\{\s*+"')
+_SURROGATE = re.compile("[\ud800-\udfff]")
 # The fields that hold a whole run. Where a file has several, the first of these is taken.
 _HISTORIES = ("trajectory", "steps", "messages", "conversations", "history", "traj", "entries")
 
@@ -45,14 +46,23 @@ def read_file(path: str | os.PathLike[str], *, run: str | None = None) -> Conten
     name = "stdin" if path == "-" else os.path.expanduser(path)
     try:
         with open(sys.stdin.fileno() if path == "-" else name, "rb", closefd=path != "-") as file:
-            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-                raise InputError(f"{name} is larger than {MAX_FILE_BYTES >> 30} GiB: split it")
-            return read_bytes(file.read(), name, run)
+            data = _read_within_limit(file, name)
     except OSError as error:
         raise StorageError(f"cannot read {name}: {error.strerror}") from None
+    return read_bytes(data, name, run)
 
 
-def read_bytes(data: bytes, name: str, run: str | None = None) -> Contents:
+def _read_within_limit(file: BinaryIO, name: str) -> bytearray:
+    size, data = os.fstat(file.fileno()).st_size, bytearray()
+    # A pipe has no size, and may have no end.
+    while max(size, len(data)) <= MAX_FILE_BYTES:
+        if not (chunk := file.read(1 << 20)):
+            return data
+        data += chunk
+    raise InputError(f"{name} is larger than {MAX_FILE_BYTES >> 30} GiB: split it")
+
+
+def read_bytes(data: bytes | bytearray, name: str, run: str | None = None) -> Contents:
     contents = Contents(name)
     default_run = run or os.fsencode(Path(name).stem).decode(errors="replace")
     suffix = Path(name).suffix.lower()
@@ -69,7 +79,7 @@ def read_bytes(data: bytes, name: str, run: str | None = None) -> Contents:
     return contents
 
 
-def _decode(data: bytes) -> str:
+def _decode(data: bytes | bytearray) -> str:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -124,7 +134,7 @@ def _read_history(items: _Items, default_run: str, contents: Contents, run: str 
                     raise InputError(f"expected an object or a string, not {item!r:.60}")
             elif is_exported(item):
                 contents.exported.append(read_exported(item, where, run))
-            elif is_message(item):
+            elif is_message(item) and not {"text", "kind"} <= item.keys():
                 records.extend(chat.read(item, where, index))
             elif "text" not in item and ("action" in item or "observation" in item):
                 records.append(_read_step(item, where, index))
@@ -144,13 +154,15 @@ def _read_history(items: _Items, default_run: str, contents: Contents, run: str 
 
 def _read_step(item: dict[str, Any], where: str, index: int) -> Record:
     parts = [content_text(first_of(item, name)) for name in ("action", "observation")]
-    fields = {"text": "\n".join(parts), "step": index, "time": read_time(item)}
-    return Record(where, str(index), fields)
+    fields = {"text": "\n".join(filter(None, parts)), "step": read_step_number(item, index)}
+    return Record(where, str(index), fields | {"time": read_time(item)})
 
 
 def _add(records: Iterable[Record], default_run: str, contents: Contents, run: str | None) -> None:
     for record in records:
         if record.fields["text"].strip():
+            # A logger that cuts a string short can leave half of an emoji, which is not text.
+            record.fields["text"] = _SURROGATE.sub("\ufffd", record.fields["text"])
             if run or "run" not in record.fields:
                 record.fields["run"] = default_run
             contents.records.append(record)

@@ -80,6 +80,12 @@ def read_time(item: dict[str, Any]) -> Any:
     return time.strip() if isinstance(time, str) else time
 
 
+def read_step_number(item: dict[str, Any], index: int) -> int:
+    """The number that the file gives a step or a message, else its place in the list."""
+    stated = first_of(item, "step", "turn_idx", "step_number")
+    return index if stated is None else whole_number(stated, "step")
+
+
 def read_entry(item: dict[str, Any], where: str, index: int) -> Record:
     """A record from an object with `write`'s arguments. The ledger checks what is left as it is."""
     fields = {name: first_of(item, name) for name in ("kind", "step", "pinned", "vector")}

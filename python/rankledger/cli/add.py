@@ -5,6 +5,7 @@ import sys
 from typing import get_args
 
 from ..entries import Kind
+from ..transfer.reading import decode
 from .ledger_options import add_ledger_arguments, entry_id, open_or_create
 from .terminal import say
 
@@ -24,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    text = sys.stdin.read().removesuffix("\n") if args.text == "-" else args.text
+    text = args.text
+    if text == "-":
+        text = decode(sys.stdin.buffer.read()).removesuffix("\n")
     with open_or_create(args, args.embedder) as ledger:
         entry = ledger.write(
             text,

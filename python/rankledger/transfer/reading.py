@@ -67,7 +67,7 @@ def read_bytes(data: bytes | bytearray, name: str, run: str | None = None) -> Co
     default_run = run or os.fsencode(Path(name).stem).decode(errors="replace")
     suffix = Path(name).suffix.lower()
     with located(name):
-        text = _decode(data)
+        text = decode(data)
         markdown = suffix in _MARKDOWN_SUFFIXES
         if suffix in _JSON_SUFFIXES or (not markdown and _LOOKS_LIKE_JSON.match(text)):
             values = [(f"line {line}", value) for line, value in json_values(text)]
@@ -79,7 +79,7 @@ def read_bytes(data: bytes | bytearray, name: str, run: str | None = None) -> Co
     return contents
 
 
-def _decode(data: bytes | bytearray) -> str:
+def decode(data: bytes | bytearray) -> str:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -10,7 +10,11 @@ if sys.platform == "linux" and (openblas := ctypes.util.find_library("openblas")
     ctypes.CDLL(openblas, mode=ctypes.RTLD_GLOBAL)
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 

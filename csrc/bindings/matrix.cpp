@@ -29,19 +29,19 @@ void read_values(const char* from, Py_ssize_t stride, std::span<float> out, Conv
   }
 }
 
-bool is_mlx(py::handle array) {
-  return std::string_view(Py_TYPE(array.ptr())->tp_name).starts_with("mlx.");
+bool is_mlx_bfloat16(py::handle array) {
+  return py::str(py::getattr(array, "dtype", py::none())).equal(py::str("mlx.core.bfloat16"));
 }
 
 }  // namespace
 
 Matrix::Matrix(py::handle array, std::string_view name, size_t rows, size_t dim)
     : name_(name), dim_(dim) {
-  if (is_mlx(array) &&
-      array.attr("dtype").equal(py::module_::import("mlx.core").attr("bfloat16"))) {
+  const bool borrowed = borrow(array, false);
+  if (!borrowed && is_mlx_bfloat16(array)) {
     // The protocol has no bfloat16. A view shares the array's memory.
     borrow(array.attr("view")(py::module_::import("mlx.core").attr("uint16")), true);
-  } else if (!borrow(array, false)) {
+  } else if (!borrowed) {
     // Lists and arrays of other types are copied.
     const py::module_ numpy = py::module_::import("numpy");
     try {

@@ -61,6 +61,8 @@ fs::path create_if_absent(const std::string& path) {
   if (!fs::is_regular_file(real, error)) {
     throw Error(Fault::kStorage, "cannot open " + path + ": it is not a file");
   }
+  // SQLite would take a file of one byte for an empty one, and write over it.
+  if (fs::file_size(real, error) == 1) throw Error(Fault::kFormat, path + " is not a ledger");
   return real;
 }
 

@@ -146,7 +146,9 @@ class Ledger:
             vector = self._vectors.of_query(subgoal)
         recall = self._engine.recall
         while (found := recall(subgoal, context, vector, k, budget, within, exact)) is None:
-            self._vectors.embed_pending(within or _core.Filter(None, None, None, None, None, None, ()))
+            self._vectors.embed_pending(
+                within or _core.Filter(None, None, None, None, None, None, ())
+            )
         return Recall(*found, subgoal, budget, self._count)
 
     def get(self, id: int) -> Entry:

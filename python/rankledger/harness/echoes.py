@@ -1,0 +1,91 @@
+"""Tells what a reply says itself from what it only repeats."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..entries import Hit
+    from .marks import Mark
+
+_SENTENCE = re.compile(r"[^\n]+?(?:[.!?]+[\"')]*(?:[ \t]+|$)|[。！？]|$)\n*|\n+", re.MULTILINE)
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\w+(?:[.,]\d+)*|[-+<>=]+(?= ?\d)")
+_ENTRY_LINE = re.compile(r"^[-* ]*\[#(\d{1,18}) [^\n]*\] \"[^\n]*\"[ \t]*$\n?", re.MULTILINE)
+_FRAME_LINE = re.compile(
+    r"^(?:</?(?:recall|core)>|(?:RECALL|ARCHIVAL|CORE)\b.*:)$\n?", re.MULTILINE
+)
+# Words that introduce a quotation and add nothing to it.
+_LEAD_IN = frozenset(
+    """a according again already and as at before earlier from i in is it ledger me memory mentioned
+    my noted notes ok our per previously recall recalled record records remember reminder right said
+    says so step sure that the to told was we yes you""".split()  # noqa: SIM905
+)
+# Fewer words than this can match by chance.
+_LEAST_WORDS = 4
+_LONGEST_CACHED = 4096
+
+
+def _words(text: str) -> str:
+    return f" {' '.join(_WORD.findall(text.casefold()))} "
+
+
+_cached_words = lru_cache(256)(_words)
+
+
+def _known_words(passage: str) -> str:
+    return _cached_words(passage) if len(passage) < _LONGEST_CACHED else _words(passage)
+
+
+class Echoes:
+    """`recalled` is what the reply's prompt quoted, in RECALL, ARCHIVAL or CORE."""
+
+    def __init__(self, recalled: Sequence[Hit]) -> None:
+        self._hits = recalled
+        self._recalled = [(hit.entry.id, _known_words(hit.passage)) for hit in recalled]
+        self.sources: set[int] = set()
+        """The entries that the reply was found to repeat."""
+
+    def remove(self, reply: str) -> str:
+        """The reply without the sentences that only repeat what was recalled."""
+        if not self._recalled:
+            return reply
+        ids = {id for id, _ in self._recalled}
+
+        def unless_recalled(line: re.Match[str]) -> str:
+            if int(line[1]) not in ids:
+                return line[0]
+            self.sources.add(int(line[1]))
+            return ""
+
+        text = _ENTRY_LINE.sub(unless_recalled, reply)
+        own = [sentence for sentence in _SENTENCE.findall(text) if not self._repeats(sentence)]
+        if not self.sources:
+            return reply
+        rest = _FRAME_LINE.sub("", "".join(own)).strip()
+        return "" if _LEAD_IN.issuperset(_words(rest).split()) else rest
+
+    def restates(self, mark: Mark) -> bool:
+        """True for a mark with no topic that would only copy a recalled entry."""
+        for hit in self._hits:
+            same = mark.verb in (hit.entry.kind, "finding") and mark.text == hit.passage
+            if same and not mark.topic:
+                self.sources.add(hit.entry.id)
+                return True
+        return False
+
+    def _repeats(self, sentence: str) -> bool:
+        words = _words(sentence).split()
+        start = 0
+        while start < len(words):
+            rest = f" {' '.join(words[start:])} "
+            for id, known in self._recalled:
+                if rest == known or (len(words) - start >= _LEAST_WORDS and rest in known):
+                    self.sources.add(id)
+                    return True
+            if words[start] not in _LEAD_IN or start > _LEAST_WORDS * 2:
+                break
+            start += 1
+        return False

@@ -1,0 +1,110 @@
+"""The built-in policies. To add one, write a function and list it in `_POLICIES`."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterable
+
+from ..entries import Entry, Hit
+from ..errors import InputError, InputTypeError
+from .injection import JsonDump
+from .memory import Choice, Memory, Policy
+from .similarity import Similarity
+
+# More lines than this fit no sensible budget.
+_MOST_DECISIONS = 256
+
+
+def off(memory: Memory) -> Choice:
+    return None
+
+
+def recency(memory: Memory) -> Choice:
+    return map(memory.ledger.get, reversed(memory.ids(last=memory.k)))
+
+
+def arbitrary(memory: Memory) -> Choice:
+    ids = memory.ids()
+    return map(memory.ledger.get, _dice(memory).sample(ids, min(memory.k, len(ids))))
+
+
+def wrong_step(memory: Memory) -> Choice:
+    """A step that is not the evidence or, with none given, that the ranking would not pick."""
+    right: set[int | None] = {*memory.evidence} or {hit.entry.step for hit in memory.search().hits}
+    entries = _entries(memory)
+    steps = sorted({entry.step for entry in entries if entry.step is not None} - right)
+    if not steps:
+        return None
+    return _of_steps(entries, [_dice(memory).choice(steps)])[: memory.k]
+
+
+def decisions(memory: Memory) -> Choice:
+    newest = reversed(memory.ids(kinds="decision", last=_MOST_DECISIONS))
+    return JsonDump(map(memory.ledger.get, newest))
+
+
+def gate_only(memory: Memory) -> Choice:
+    return decisions(memory) if memory.needed() else None
+
+
+def ranked(memory: Memory) -> Choice:
+    return memory.search()
+
+
+def need_gated(memory: Memory) -> Choice:
+    return memory.search() if memory.needed() else None
+
+
+def oracle(memory: Memory) -> Choice:
+    return _of_steps(_entries(memory), memory.evidence) if memory.evidence else None
+
+
+def _dice(memory: Memory) -> random.Random:
+    """The same draw for a resumed run and a repeated evaluation."""
+    return random.Random(f"{memory.step} {memory.subgoal}")
+
+
+def _entries(memory: Memory) -> list[Entry]:
+    """Steps are numbered within a run, so other runs count only where this one has nothing."""
+    run = memory.run if memory.evicted() or not memory.archival else None
+    entries = memory.ledger.entries(run=run, status="active")
+    return [entry for entry in entries if entry.id not in memory.hidden]
+
+
+def _of_steps(entries: list[Entry], steps: Iterable[int]) -> list[Entry | Hit]:
+    place = {step: position for position, step in enumerate(steps)}
+    found = [(place[entry.step], entry) for entry in entries if entry.step in place]
+    return [entry for _, entry in sorted(found, key=lambda pair: pair[0])]
+
+
+# A class is a policy with state, made once for each harness.
+_POLICIES: dict[str, Policy | Callable[[], Policy]] = {
+    "recency": recency,
+    "wrong-step": wrong_step,
+    "random": arbitrary,
+    "off": off,
+    "gate-only": gate_only,
+    "decisions": decisions,
+    "vector": Similarity,
+    "ranked": ranked,
+    "need-gated": need_gated,
+    "oracle": oracle,
+}
+POLICIES = tuple(_POLICIES)
+_WITHOUT_VECTORS = (off, recency, arbitrary, decisions, oracle, wrong_step)
+
+
+def choose_policy(choice: str | Policy) -> tuple[str, Policy]:
+    """The policy's name, and the policy."""
+    if isinstance(choice, str):
+        if choice not in _POLICIES:
+            raise InputError(f"unknown policy {choice!r}; the policies are {', '.join(POLICIES)}")
+        policy = _POLICIES[choice]
+        return choice, policy() if isinstance(policy, type) else policy  # type: ignore[return-value]
+    if not callable(choice) or isinstance(choice, type):
+        raise InputTypeError(f"policy must be a name or a function of a Memory, not {choice!r:.60}")
+    return getattr(choice, "__name__", type(choice).__name__), choice
+
+
+def uses_vectors(policy: Policy) -> bool:
+    return policy not in _WITHOUT_VECTORS

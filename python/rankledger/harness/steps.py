@@ -1,0 +1,103 @@
+"""What each step recalled, why, and what it cost."""
+
+from __future__ import annotations
+
+import time
+from array import array
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from .. import _core
+
+if TYPE_CHECKING:
+    from ..ledger import Ledger
+    from .turn import Turn
+
+_STEP = "step"
+_GOAL = "goal"
+
+
+@dataclass(frozen=True, slots=True)
+class Injected:
+    id: int
+    section: Literal["recall", "archival", "notice"]
+    score: float
+    reasons: dict[str, float]
+    """The score by feature. It is empty for a policy that does not rank."""
+
+
+@dataclass(frozen=True, slots=True)
+class StepRecord:
+    """It holds ids and never recalled text, so that a purge leaves nothing behind."""
+
+    step: int
+    agent: str | None
+    time: float
+    policy: str
+    subgoal: str | None
+    """None once an entry that it came from is purged."""
+    why: str
+    """Why something was injected, or nothing."""
+    injected: list[Injected]
+    core: list[int]
+    written: list[int]
+    evicted: int
+    """How many messages left the window."""
+    prompt_tokens: int
+    cached_tokens: int | None
+    recalled_tokens: int
+    generated_tokens: int | None
+    seconds: dict[str, float]
+    """By phase: `manage`, `read`, `generate` and `write`."""
+
+
+def read_steps(ledger: Ledger, run: str) -> list[StepRecord]:
+    """The run's committed steps, those of sub-agents included, oldest first."""
+    steps = []
+    for record in ledger._journal.read(run, _STEP):
+        fields = dict(record.fields)
+        features = fields.pop("features")
+        fields["injected"] = [
+            Injected(id, section, score / 1000, _named(features, reasons))
+            for id, section, score, reasons in fields["injected"]
+        ]
+        steps.append(StepRecord(**fields, subgoal=record.content))
+    return steps
+
+
+def _named(features: str, reasons: list[int]) -> dict[str, float]:
+    return {name: part / 1000 for name, part in zip(features.split(","), reasons, strict=False)}
+
+
+def read_goal(ledger: Ledger, run: str) -> str | None:
+    """The main agent's latest goal, or None if it has committed nothing."""
+    return next((record.content for record in ledger._journal.read(run, _GOAL, last=1)), None)
+
+
+def record_goal(ledger: Ledger, run: str, goal: str) -> None:
+    if read_goal(ledger, run) != goal:
+        ledger._journal.append(run, _GOAL, {}, goal)
+
+
+def record_step(ledger: Ledger, turn: Turn, links: set[int], **fields: Any) -> None:
+    """Scores are kept in thousandths."""
+    injected: list[tuple[int, str, int, list[int]]] = [
+        (
+            hit.entry.id,
+            "recall" if hit.entry.run == turn.run else "archival",
+            round(hit.score * 1000),
+            [round(part * 1000) for part in array("f", hit._reasons)],
+        )
+        for hit in turn.recall.hits
+    ]
+    injected += [(notice.entry.id, "notice", 0, []) for notice in turn.recall.notices]
+    fields |= {
+        "step": turn.step,
+        "time": time.time(),
+        "why": turn.why,
+        "features": ",".join(_core.FEATURES) if injected else "",
+        "injected": injected,
+        "core": turn.core,
+        "recalled_tokens": turn.recall.tokens,
+    }
+    ledger._journal.append(turn.run, _STEP, fields, turn.subgoal, links)

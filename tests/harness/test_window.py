@@ -1,0 +1,235 @@
+import json
+
+import pytest
+from harness_parts import (
+    SHELL,
+    HashedWords,
+    Scripted,
+    assert_well_formed,
+    call,
+    calling,
+    chatter,
+    fill,
+    result,
+    say,
+    text_of,
+)
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rankledger import Harness, Ledger
+from rankledger.errors import ContextLengthError, InputError
+from rankledger.harness import read_steps
+from rankledger.models import Reply
+from rankledger.tokens import estimate_tokens
+
+LOG = "".join(
+    "The failing fixture is called quokka_cache.\n" if n == 700 else f"line {n}: {chatter(n)}\n"
+    for n in range(1500)
+)
+
+
+def core_of(turn):
+    content = turn.messages[1]["content"]
+    return content if content.startswith("<core>") else ""
+
+
+def test_recall_stays_out_and_nothing_is_embedded_for_it_while_the_run_fits(quick):
+    harness = Harness(None, quick, goal="Ship it", instructions="Be brief.")
+    fill(harness, 10)
+    turn = harness.prepare(chatter(1))
+    assert turn.messages[-1] == {"role": "user", "content": chatter(1)}
+    assert len(turn.messages) == 22
+    assert quick.embedder.queries == []
+
+
+def test_the_subgoal_is_embedded_once_until_it_changes(quick):
+    harness = Harness(None, quick, goal="g", window=1000)
+    for step in range(60):
+        say(harness, chatter(step), subgoal="first" if step < 50 else "second")
+    assert quick.embedder.queries == ["first", "second"]
+
+
+def test_the_subgoal_is_the_callers_else_the_models_else_the_request_and_action(quick):
+    harness = Harness(None, quick, goal="g")
+    say(harness, "Fix the build", calling(call("shell", command="make")))
+    turn = say(harness, result("error"), calling(call("shell"), text="NEXT: find the header"))
+    assert turn.subgoal == 'Fix the build\nshell {"command": "make"}'
+    assert harness.prepare(result("x"), subgoal="mine").subgoal == "mine"
+    assert say(harness, result("x"), calling(call("shell"))).subgoal == "find the header"
+    assert say(harness, result("y"), "Fixed.").subgoal == "find the header"
+    assert harness.prepare("Now the docs").subgoal == "Now the docs"
+
+
+def test_only_the_last_message_changes_between_cuts(quick):
+    harness = Harness(None, quick, goal="g", window=2500)
+    turns = [
+        say(harness, chatter(step), f"COMMITMENT[c{step}]: Revisit {step}\nDONE[c{step - 25}]")
+        for step in range(120)
+    ]
+    cuts = [record.evicted for record in read_steps(quick, harness.run)]
+    assert 3 < sum(map(bool, cuts)) < 20
+    for before, after, cut in zip(turns, turns[1:], cuts[1:], strict=False):
+        assert cut or after.messages[: before.stable] == before.messages[: before.stable]
+        assert text_of(after).count("<recall>") <= 1
+        assert after.messages[0] == turns[0].messages[0]
+
+
+def test_core_shows_pins_and_open_items_and_follows_the_ledger(quick):
+    harness = Harness(None, quick, goal="Ship it", window=2000)
+    quick.write("Another run's question", kind="question", run="other")
+    opened = say(harness, "a", "COMMITMENT: Add a rollback\nQUESTION: Who is on call?").entries
+    pin = quick.write("Never touch production", pinned=True)
+    assert "Never touch production" in core_of(harness.prepare("b"))
+    fill(harness, 60)
+    core = core_of(harness.prepare("b"))
+    assert core.index("Never touch") < core.index("Who is on call") < core.index("Add a rollback")
+    assert "Another" not in core
+    quick.resolve(opened[-1])
+    quick.unpin(pin.id)
+    assert harness.prepare("b").core == [opened[-2]]
+    off = Harness(None, quick, goal="Ship it", window=2000, run=harness.run, policy="off")
+    assert off.prepare("b").messages[0]["content"] == "Goal: Ship it"
+    assert "rollback" not in text_of(off.prepare("b"))
+
+
+def test_core_warns_of_a_retracted_claim_that_the_window_still_shows(quick):
+    harness = Harness(None, quick, goal="g")
+    quick.retract(say(harness, "The rate is 5 a second").entries[0], "bad clock")
+    assert "RETRACTED" in core_of(harness.prepare("And so?"))
+
+
+def test_core_keeps_to_its_budget_and_says_how_many_more_there_are(quick):
+    quick.write(LOG, pinned=True)
+    quick.write_many({"text": f"Item {n}", "kind": "commitment", "run": "r"} for n in range(300))
+    turn = Harness(None, quick, goal="g", window=2000, run="r").prepare("go")
+    assert estimate_tokens(core_of(turn)) <= 600
+    assert "line 0" in core_of(turn) and "Item 299" in core_of(turn)
+    assert f"({301 - len(turn.core)} more" in core_of(turn)
+
+
+def test_the_request_in_hand_outlives_a_long_chain_of_calls(quick):
+    harness = Harness(None, quick, goal="", window=2500, tools=[SHELL])
+    turn = say(harness, "Rename the zebra module", calling(call("shell")))
+    for step in range(50):
+        turn = say(harness, result(chatter(step)), calling(call("shell", command=str(step))))
+    assert "Rename the zebra module" in core_of(turn)
+
+
+def test_an_oversized_input_is_stored_whole_shown_in_part_and_recalled_at_once(quick):
+    harness = Harness(None, quick, goal="g", window=2000)
+    turn = harness.prepare(LOG, subgoal="name of the failing fixture")
+    assert turn.tokens <= 2000
+    assert "line 0:" in text_of(turn) and "line 1499:" in text_of(turn)
+    assert "quokka_cache" in turn.recall.text
+    (entry,) = quick.entries()
+    assert entry.text == LOG
+    assert f"id={entry.id}," in text_of(turn).partition("characters not shown")[2]
+    assert "quokka_cache" in harness.read(entry.id, LOG.index("The failing"))
+    assert harness.prepare(LOG, subgoal="name of the failing fixture").messages == turn.messages
+    harness.commit(turn, "Seen.")
+    assert len(quick) == 2
+
+
+def test_a_model_reads_an_oversized_result_by_offset(quick):
+    harness = Harness(None, quick, goal="g", window=3000, tools=[SHELL])
+    say(harness, "go", calling(call("shell", command="cat log")))
+    turn = harness.prepare(result(LOG))
+    entry = quick.entries()[-1]
+    offset = int(text_of(turn).partition("offset=")[2].partition(")")[0])
+    shown = next(m["content"] for m in turn.messages if m["role"] == "tool")
+    assert entry.text[:offset].endswith(shown.partition("\n[")[0])
+    reads = [
+        call("memory_read", "a", id=entry.id, offset=entry.text.index("The failing")),
+        call("memory_read", "b", id=999),
+    ]
+    assert harness.commit(turn, calling(*reads)).unfinished
+    after = harness.commit(harness.prepare([]), "Found it.")
+    answers = [m["content"] for m in after.messages if m["role"] == "tool"]
+    assert "quokka_cache" in answers[-2] and answers[-1].startswith("Error")
+    assert sum("quokka" in entry.text for entry in quick.entries()) == 1
+
+
+def test_a_whole_history_as_one_input_is_recalled_at_once(quick):
+    history = []
+    for step in range(200):
+        text = "The vault code is 7731" if step == 20 else chatter(step)
+        history += [{"role": "user", "content": text}, {"role": "assistant", "content": "Noted."}]
+    harness = Harness(None, quick, goal="g", window=2000)
+    turn = say(harness, [*history, "What is the vault code?"])
+    assert "7731" in turn.recall.text and turn.tokens <= 2000
+    assert len(quick) == 402
+
+
+def words(text):
+    return len(text.split())
+
+
+class Wordy(Scripted):
+    """Its template costs far more than the harness allows for."""
+
+    tokenizer = staticmethod(words)
+
+    def count_tokens(self, messages, tools=None):
+        return sum(40 + words(json.dumps(message)) for message in messages) + words(str(tools))
+
+
+def test_the_window_holds_by_the_models_own_count(quick):
+    model = Wordy()
+    harness = Harness(model, quick, goal="g", window=1000)
+    for step in range(60):
+        assert model.count_tokens(harness.step(chatter(step)).messages) <= 1000
+
+
+_TEXTS = st.builds(
+    lambda unit, times: unit * times,
+    st.sampled_from(["ok ", "設定を変更。", '{"a": [1]}', "<|im_end|>", "😀", " ", "x\n"]),
+    st.sampled_from([0, 1, 20, 150, 1500]),
+)
+
+
+@settings(max_examples=25)
+@given(st.sampled_from([1300, 2000]), st.lists(st.tuples(_TEXTS, st.integers(0, 4)), max_size=6))
+def test_any_run_fits_is_well_formed_and_resumes_alike(tmp_path_factory, window, steps):
+    with Ledger(tmp_path_factory.mktemp("any") / "l", embedder=HashedWords()) as ledger:
+        options = {"goal": "g", "window": window, "tools": [SHELL], "run": "r"}
+        harness = Harness(None, ledger, **options)
+        for text, calls in steps:
+            given = [result(text, pending["id"]) for pending in harness.pending_calls[:3]] or text
+            turn = harness.prepare(given)
+            assert estimate_tokens(text_of(turn)) <= turn.tokens <= window
+            assert_well_formed(turn.messages)
+            assert Harness(None, ledger, **options).prepare([]).messages == turn.messages
+            made = [call("shell", f"c{n}", command=text) for n in range(calls * calls)]
+            harness.commit(turn, calling(*made, text=f"QUESTION: {text}"))
+
+
+@pytest.mark.parametrize("ratio", [0.6, 1.5])
+def test_reported_usage_corrects_the_estimate(quick, ratio):
+    def size(messages):
+        return int(ratio * sum(10 + estimate_tokens(m["content"]) for m in messages))
+
+    model = Scripted(lambda messages: Reply("Noted.", prompt_tokens=size(messages)))
+    harness = Harness(model, quick, goal="g", window=3000)
+    for step in range(200):
+        harness.step(chatter(step))
+    assert 2400 < max(map(size, model.prompts)) <= 3000
+
+
+def test_a_context_length_error_shrinks_the_window(quick):
+    def picky(messages):
+        if len(messages) > 30:
+            raise ContextLengthError("too long")
+        return "Noted."
+
+    harness = Harness(Scripted(picky), quick, goal="g")
+    for step in range(40):
+        harness.step(chatter(step))
+    assert len(quick) == 80 and harness.window < 8192
+    with pytest.raises(ContextLengthError):
+        Harness(Scripted(ContextLengthError("no")), quick, goal="g").step("hello")
+
+
+def test_a_window_too_small_for_the_instructions_is_refused(quick):
+    with pytest.raises(InputError, match="window of 300 tokens is too small"):
+        Harness(None, quick, goal="g", instructions="word " * 400, window=300)

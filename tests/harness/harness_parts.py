@@ -29,7 +29,7 @@ def chatter(step):
     return f"In the {_AREAS[step % 8]} module, {_EVENTS[step % 7]} (check {step})."
 
 
-def call(name, id="c1", **arguments):
+def call(name, id="c1", /, **arguments):
     return {
         "id": id,
         "type": "function",

@@ -15,7 +15,7 @@ from ..entries import Entry, Hit
 from ..errors import UnknownEntryError
 from ..rendering import entry_line
 from ..tokens import truncate
-from .counting import PER_MESSAGE, Meter
+from .counting import Meter
 from .messages import Message
 from .notes import OPEN_KINDS
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _OPENING = "<core>"
 _CLOSING = "</core>"
 _MORE = "({} more are not shown.)"
-_FRAME_TOKENS = PER_MESSAGE + 28
+_FRAME_TOKENS = 28
 _LEAST_LINE = 16
 
 
@@ -71,7 +71,7 @@ def build_core(
 
 
 def _packed(sections: list[tuple[str, Iterable[Entry], int]], budget: int, meter: Meter) -> Core:
-    room = budget - _FRAME_TOKENS
+    room = budget - _FRAME_TOKENS - meter.per_message
     lines: list[str] = []
     hits: list[Hit] = []
     for position, (title, entries, size) in enumerate(sections):
@@ -93,10 +93,10 @@ def _packed(sections: list[tuple[str, Iterable[Entry], int]], budget: int, meter
             room -= share - left
     if more := sum(size for _, _, size in sections) - len(hits):
         lines.append(_MORE.format(more))
-    if not lines or budget < _FRAME_TOKENS:
+    if not lines or room < 0:
         return Core()
     text = "\n".join([_OPENING, *lines, _CLOSING])
-    return Core(text, meter.count(text) + PER_MESSAGE, tuple(hits))
+    return Core(text, meter.count(text) + meter.per_message, tuple(hits))
 
 
 def _line(entry: Entry, budget: int, meter: Meter) -> tuple[str, str]:

@@ -14,13 +14,13 @@ from .marks import READ_TOOL
 from .messages import Chat, Message, defused_call, plain_arguments
 
 # What chat templates put around each thing. These cover Qwen's and DeepSeek's.
-PER_MESSAGE = 10
+_PER_MESSAGE = 10
 _PER_CALL = 20
 _PER_ARGUMENT = 8
 _TOOL_PREAMBLE = 256
 _PER_MEDIUM = 1024
 
-LEAST_SHARE = 64
+LEAST_SHARE = 54
 """A message in fewer tokens than this would have no room beside its notice."""
 _LONGEST_CACHED = 4096
 # Text with more characters a token than this is padding, and may be taken for too long.
@@ -34,6 +34,10 @@ class Meter:
         self._count_prompt = getattr(model, "count_tokens", None)
         self._window = window
         self.estimates = count is estimate_tokens
+        self.per_message = _PER_MESSAGE
+        ask, answer = ({"role": role, "content": "."} for role in ("user", "assistant"))
+        if (one := self.exact([ask], None)) and (three := self.exact([ask, answer, ask], None)):
+            self.per_message = (three - one) // 2 + 1
 
     def count(self, text: str) -> int:
         return self._cached(text) if len(text) < _LONGEST_CACHED else self._count(text)
@@ -48,7 +52,7 @@ class Meter:
         tokens = self.exact([*system, {"role": "user", "content": "."}], tools)
         if tokens is not None:
             return tokens
-        tokens = sum(self.count(message["content"]) for message in system) + 2 * PER_MESSAGE
+        tokens = sum(self.count(message["content"]) for message in system) + 2 * _PER_MESSAGE
         if tools:
             # The estimate of JSON is high enough to cover the preamble's other half.
             preamble = _TOOL_PREAMBLE // 2 if self.estimates else _TOOL_PREAMBLE
@@ -67,7 +71,12 @@ class Meter:
     def least(self, message: Message) -> int:
         """The fewest tokens that the message can be cut to."""
         names = sum(self.count(call["function"]["name"]) for call in message.calls)
-        return LEAST_SHARE + names + len(message.calls) * (_PER_CALL + 3 * _PER_ARGUMENT)
+        return (
+            self.per_message
+            + LEAST_SHARE
+            + names
+            + len(message.calls) * (_PER_CALL + 3 * _PER_ARGUMENT)
+        )
 
     def show(self, message: Message) -> tuple[Chat, int]:
         """The message as a prompt holds it, and its tokens."""
@@ -80,7 +89,7 @@ class Meter:
         return message.shown
 
     def _measured(self, message: Message, text: str, calls: list[Chat]) -> tuple[Chat, int]:
-        tokens = PER_MESSAGE + self.count(text) + _PER_MEDIUM * len(message.media)
+        tokens = self.per_message + self.count(text) + _PER_MEDIUM * len(message.media)
         for call in calls:
             name, arguments = call["function"]["name"], call["function"]["arguments"]
             tokens += _PER_CALL + self.count(name) + self.count(arguments)

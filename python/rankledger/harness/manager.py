@@ -57,7 +57,7 @@ class Manager:
         core = self._current_core(core_budget)
         credit = state.credit if state.opening == self._frame.opening(core) else 0
         if fits(messages, room - core.tokens + credit, self._meter):
-            return Layout(before, new, [], messages, core, request, budget, state.after > 0, credit)
+            return Layout(before, new, [], messages, core, request, budget, credit)
 
         # What leaves the window may join CORE, which then leaves less room.
         for reserved in (core.tokens, core_budget):
@@ -68,8 +68,7 @@ class Manager:
             if fits(kept, room - core.tokens, self._meter):
                 break
         new = [*evicted, *kept][len(before) :]
-        was_cut = bool(evicted) or state.after > 0
-        return Layout(before, new, evicted, kept, core, request, budget, was_cut)
+        return Layout(before, new, evicted, kept, core, request, budget)
 
     def _current_core(self, budget: int) -> Core:
         transcript = self._transcript

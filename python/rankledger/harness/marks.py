@@ -55,7 +55,7 @@ _TOPIC = rf"[^\[\]\n]{{0,{_LONGEST_TOPIC}}}"
 # Small models add bullets and bold, or drop the brackets. Without brackets the verb must be in
 # capitals, so that "Question: ..." in ordinary prose stays prose.
 _HEAD = re.compile(
-    rf"{_LEAD}(?:(?P<any_case>(?ai:{'|'.join(_VERBS)})) ?\[(?P<bracketed>{_TOPIC})\]"
+    rf"{_LEAD}(?:(?P<any_case>(?=[A-Z])(?ai:{'|'.join(_VERBS)})) ?\[(?P<bracketed>{_TOPIC})\]"
     rf"|(?P<capitals>{'|'.join(_VERBS).upper()})"
     rf"(?: ?\((?P<round>[^()\n]{{0,{_LONGEST_TOPIC}}})\)| (?P<bare>#\d{{1,18}}))?)"
     r"[*_]{0,2}(?: ?[:：](?:\*\*|__)?(?=.)|[.:]?[ \t\r]{0,8}\Z)"

@@ -10,14 +10,14 @@ from ..errors import InputError
 from ..quoting import defuse
 from . import injection
 from .core import Core
-from .counting import LEAST_SHARE, PER_MESSAGE, Meter
+from .counting import LEAST_SHARE, Meter
 from .marks import GUIDE
 from .messages import Chat, Message
 
 _EARLIER = "[Earlier steps are not shown.]"
 _TOO_LONG = "[The latest step is too long to be shown.]"
 # A smaller window has no room for an input beside its fixed part.
-_LEAST_FREE = LEAST_SHARE + 32
+_LEAST_FREE = LEAST_SHARE + 42
 _LEAST_RECALL = 300
 
 
@@ -34,8 +34,6 @@ class Layout:
     evicted_request: int | None
     budget: int
     """The tokens left for recalled lines."""
-    was_cut: bool
-    """Something has left the window, now or earlier."""
     credit: int = 0
 
     def shown(self) -> frozenset[int]:
@@ -61,8 +59,8 @@ class Frame:
         self._meter = meter
         self.tokens = meter.frame(self.system, self.tools)
         self._checksum = zlib.crc32(json.dumps([text, tools]).encode())
-        self.recall_frame = meter.count(injection.FRAME) + PER_MESSAGE
-        self.stub = meter.count(_EARLIER) + PER_MESSAGE
+        self.recall_frame = meter.count(injection.FRAME) + meter.per_message
+        self.stub = meter.count(_EARLIER) + meter.per_message
 
     def free(self, window: int) -> int:
         if window - self.tokens < _LEAST_FREE:
@@ -90,9 +88,11 @@ class Frame:
         kept = layout.kept
         if layout.core.text:
             messages.append({"role": "user", "content": layout.core.text})
-        elif layout.was_cut and (not kept or kept[0].role == "assistant"):
+        elif not kept or kept[0].role == "assistant":
             # Templates want the user to speak first.
-            messages.append({"role": "user", "content": _EARLIER if kept else _TOO_LONG})
+            messages.append(
+                {"role": "user", "content": _TOO_LONG if layout.new and not kept else _EARLIER}
+            )
             tokens += self.stub
         for message in kept:
             chat, cost = message.shown or self._meter.show(message)

@@ -58,7 +58,9 @@ std::optional<Recalled> attempt(Session& session, const Request& request, Search
   const Fetch fetch = [&](Candidate& candidate) -> const Entry& {
     return fetcher.fetch(candidate);
   };
-  found.relevance = review(search.query(), request.k, found.hits, found.notices, fetch);
+  const Consider consider = [&](Slot slot) { return search.consider(slot); };
+  found.relevance =
+      review(search.evidence(), request.k, found.hits, found.notices, consider, fetch);
   if (found.hits.size() > request.k) found.hits.resize(request.k);
   session.live().cache().look_up(found.hits);
   for (Candidate& hit : found.hits) fetcher.fetch(hit);

@@ -33,12 +33,14 @@ Slot Index::add(const Entry& entry) {
   }
   Segment& segment = segments_.back();
   const Term speaker = speaker_term(entry);
+  const uint32_t action = action_of(entry);
   std::vector<Passage> passages;
   std::vector<Term> terms;
   terms.reserve(entry.text.size() / 4 + 8);
   for (const Span span : passages_of(entry.text)) {
     const size_t first = terms.size();
-    append_terms(std::string_view(entry.text).substr(span.begin, span.end - span.begin), terms);
+    const auto text = std::string_view(entry.text).substr(span.begin, span.end - span.begin);
+    append_terms(text, terms);
     const size_t count = terms.size() - first;
     const auto row = static_cast<uint16_t>(segment.rows + passages.size());
     const uint8_t shape = shape_of_length(count);
@@ -49,6 +51,10 @@ Slot Index::add(const Entry& entry) {
       posting.shape = is_new ? shape : with_one_more(posting.shape);
     }
     if (speaker != 0) segment.postings.add(speaker, row, is_new);
+    traits_.push_back(traits_of(entry, text, std::span(terms).subspan(first), action));
+    for (const Term mark : marks_of(traits_.back(), entry.kind, passages.empty())) {
+      if (mark != 0) segment.postings.add(mark, row, is_new);
+    }
     passages.push_back({.end = span.end, .terms = static_cast<uint16_t>(count)});
   }
 
@@ -58,8 +64,7 @@ Slot Index::add(const Entry& entry) {
                             .step = entry.step.value_or(kNoStep),
                             .run = run,
                             .source = name_hash(entry.source),
-                            .thread = hash_step(hash_step(run, 1), name_hash(entry.agent)),
-                            .traits = traits_of(entry, terms)},
+                            .thread = hash_step(hash_step(run, 1), name_hash(entry.agent))},
                            passages);
   pending_.insert(pending_.end(), slot);
   pending_in_sight_.insert(pending_in_sight_.end(), slot);
@@ -169,6 +174,7 @@ void Index::reserve(size_t entries) {
   entries_.reserve(entries);
   details_.reserve(entries);
   passages_.reserve(entries);
+  traits_.reserve(entries);
 }
 
 Segment& Index::segment_of(Slot slot) {

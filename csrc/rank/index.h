@@ -46,7 +46,6 @@ struct EntryDetails {
   int64_t step = kNoStep;
   Name run = 0, source = 0;
   Name thread = 0;  // the run and the agent
-  Traits traits;
 };
 
 struct Passage {
@@ -98,6 +97,7 @@ class Index {
   [[nodiscard]] const std::vector<IndexedEntry>& entries() const { return entries_; }
   [[nodiscard]] const std::vector<EntryDetails>& details() const { return details_; }
   [[nodiscard]] const std::vector<Passage>& passages() const { return passages_; }
+  [[nodiscard]] const std::vector<Traits>& traits() const { return traits_; }  // by row
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
   [[nodiscard]] const Vectors& vectors() const { return vectors_; }
   // For each row, up to a multiple of kBlockRows: its prior, or kHidden unless it is active.
@@ -128,6 +128,7 @@ class Index {
   std::vector<IndexedEntry> entries_;
   std::vector<EntryDetails> details_;
   std::vector<Passage> passages_;
+  std::vector<Traits> traits_;
   std::vector<int16_t> priors_;
   std::vector<Segment> segments_;
   Vectors vectors_;

@@ -55,6 +55,7 @@ std::string Index::save(size_t segment) const {
   put_array<SavedEntry>(out, entries);
   put_array(out, std::span(details_).subspan(saved.first_slot, entries.size()));
   put_array(out, std::span(passages_).subspan(saved.first_row, saved.rows));
+  put_array(out, std::span(traits_).subspan(saved.first_row, saved.rows));
   put_array<float>(out, scales);
   put_array<int8_t>(out, values);
   saved.postings.save(out);
@@ -65,6 +66,7 @@ bool Index::load(std::string_view bytes, Id first, Id last) {
   std::vector<SavedEntry> entries;
   std::vector<EntryDetails> details;
   std::vector<Passage> passages;
+  std::vector<Traits> traits;
   std::vector<float> scales;
   std::string_view values;
   Postings postings;
@@ -72,6 +74,7 @@ bool Index::load(std::string_view bytes, Id first, Id last) {
     entries = take_array<SavedEntry>(bytes);
     details = take_array<EntryDetails>(bytes);
     passages = take_array<Passage>(bytes);
+    traits = take_array<Traits>(bytes);
     scales = take_array<float>(bytes);
     values = take_bytes(bytes, 1);
     postings = Postings::load(bytes, passages.size());
@@ -84,7 +87,7 @@ bool Index::load(std::string_view bytes, Id first, Id last) {
       expect(i == 0 || details[i - 1].id < details[i].id);
       rows += entries[i].rows;
     }
-    expect(rows == passages.size());
+    expect(rows == passages.size() && rows == traits.size());
     for (const float scale : scales) expect(scale >= 0 && scale <= 0.008F);
   } catch (const BadSegment&) {
     return false;
@@ -96,6 +99,7 @@ bool Index::load(std::string_view bytes, Id first, Id last) {
                        .postings = std::move(postings),
                        .sealed = true,
                        .saved = true});
+  traits_.insert(traits_.end(), traits.begin(), traits.end());
   const Row first_row = segments_.back().first_row;
   for (size_t i = 0, row = 0; i < entries.size(); ++i) {
     const Slot slot = append({.kind = static_cast<Kind>(entries[i].kind)}, details[i],

@@ -10,6 +10,7 @@ namespace {
 constexpr size_t kRowsForBestCosine = 24;
 // Keeps the semantic feature in bounds where no row stands out.
 constexpr float kLeastCosineRange = 0.04F;
+constexpr size_t kMostCandidates = 4096;  // however many copies crowd them
 constexpr size_t kMostRetracted = 16;
 
 // How many entries each stage passes on. The scan's errors reach further in a larger scope.
@@ -36,11 +37,24 @@ bool Search::run(const Index& index, const Request& request, std::vector<Candida
   set_norms();
 
   const Formula formula(evidence_);
-  const size_t wanted = review_depth(request.k);
+  for (size_t wanted = review_depth(request.k);; wanted *= 4) {
+    rank(formula, request.exact, wanted);
+    candidates.clear();
+    candidates.reserve(scored_.size());
+    for (const Scored& best : scored_) candidates.push_back(scored_candidate(formula, best.slot));
+    const bool has_more = candidates.size() == wanted && wanted < kMostCandidates;
+    if (!has_more || !is_crowded(candidates, request.k)) break;
+  }
+  find_retracted(retracted);
+  return true;
+}
+
+// Leaves the `wanted` best entries in `scored_`, best first.
+void Search::rank(const Formula& formula, bool exact, size_t wanted) {
   const Depths depths = depths_for(wanted, evidence_.view.rows());
   slots_.clear();
-  if (request.exact || evidence_.view.rows() <= 2 * depths.estimated) {
-    for (Slot slot = 0; slot < index.entries().size(); ++slot) {
+  if (exact || evidence_.view.rows() <= 2 * depths.estimated) {
+    for (Slot slot = 0; slot < evidence_.index->entries().size(); ++slot) {
       if (evidence_.view.shows(slot)) slots_.push_back(slot);
     }
     keep_best(formula, Precision::kExact, wanted);
@@ -49,16 +63,7 @@ bool Search::run(const Index& index, const Request& request, std::vector<Candida
     keep_best(formula, Precision::kEstimated, depths.rescored);
     keep_best(formula, Precision::kRescored, wanted);
   }
-
   std::sort(scored_.begin(), scored_.end());
-  candidates.reserve(scored_.size());
-  for (const Scored& best : scored_) {
-    Candidate& candidate =
-        candidates.emplace_back(candidate_of(formula, best.slot, matches_.of(best.slot)));
-    candidate.score = formula.score(best.slot, matches_, candidate.reasons);
-  }
-  find_retracted(formula, retracted);
-  return true;
 }
 
 // Tallies the terms and estimates the cosine of every row.
@@ -181,18 +186,26 @@ void Search::keep_best(const Formula& formula, Precision precision, size_t count
   for (const Scored& best : scored_) slots_.push_back(best.slot);
 }
 
-Candidate Search::candidate_of(const Formula& formula, Slot slot, const Match& match) const {
+Candidate Search::scored_candidate(const Formula& formula, Slot slot) {
+  Candidate candidate = candidate_of(slot, matches_.of(slot));
+  candidate.score = formula.score(slot, matches_, candidate.reasons);
+  return candidate;
+}
+
+Candidate Search::candidate_of(Slot slot, const Match& match) const {
   const Index& index = *evidence_.index;
   return {.id = index.details()[slot].id,
+          .slot = slot,
+          .row = match.row,
           .passage = index.span_of(match.row),
-          .traits = index.details()[slot].traits,
+          .traits = index.traits()[match.row],
           .kind = index.entries()[slot].kind,
           .cosine = match.cosine,
-          .coverage = formula.share_of(match.entry_terms)};
+          .terms = match.entry_terms};
 }
 
 // The retracted entries that match best, each scored by its best passage alone.
-void Search::find_retracted(const Formula& formula, std::vector<Candidate>& retracted) {
+void Search::find_retracted(std::vector<Candidate>& retracted) {
   scored_.clear();
   matches_.start(evidence_, Precision::kEstimated);
   for (const Slot slot : evidence_.view.retracted()) {
@@ -204,7 +217,7 @@ void Search::find_retracted(const Formula& formula, std::vector<Candidate>& retr
   matches_.start(evidence_, Precision::kExact);
   for (size_t i = 0; i < count; ++i) {
     const Match match = matches_.work_out(scored_[i].slot);
-    retracted.push_back(candidate_of(formula, scored_[i].slot, match));
+    retracted.push_back(candidate_of(scored_[i].slot, match));
     retracted.back().score = passage_score(match, 0);
   }
 }

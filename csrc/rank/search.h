@@ -15,13 +15,15 @@ struct Note {
 
 struct Candidate {
   Id id = 0;
+  Slot slot = 0;
+  Row row = 0;
   Span passage{};
   float score = 0;
   Reasons reasons{};
   Traits traits;
   Kind kind = Kind::kObservation;
   float cosine = 0;
-  float coverage = 0;  // the share of the weight of the query's known terms that it holds
+  uint16_t terms = 0;  // a bit for each of the query's first terms in the entry
   std::vector<Note> notes;
   std::shared_ptr<const Entry> entry;  // once fetched
 };
@@ -40,8 +42,9 @@ class Search {
   // False, with nothing ranked, while an entry that it could return has no vector.
   bool run(const Index& index, const Request& request, std::vector<Candidate>& candidates,
            std::vector<Candidate>& retracted);
-  // That of the last run. It does not need the index.
-  [[nodiscard]] const Query& query() const { return evidence_.query; }
+  // These two go on from the last run, while its index is held.
+  [[nodiscard]] const Evidence& evidence() const { return evidence_; }
+  Candidate consider(Slot slot) { return scored_candidate(Formula(evidence_), slot); }
 
  private:
   struct Scored {
@@ -55,11 +58,13 @@ class Search {
 
   void gather(const Request& request);
   void set_norms();
+  void rank(const Formula& formula, bool exact, size_t wanted);
   void shortlist(const Formula& formula, size_t count);
   void keep_best(const Formula& formula, Precision precision, size_t count);
   std::span<const Row> best_rows(const int16_t* values, size_t count);
-  [[nodiscard]] Candidate candidate_of(const Formula& formula, Slot slot, const Match& match) const;
-  void find_retracted(const Formula& formula, std::vector<Candidate>& retracted);
+  [[nodiscard]] Candidate candidate_of(Slot slot, const Match& match) const;
+  Candidate scored_candidate(const Formula& formula, Slot slot);
+  void find_retracted(std::vector<Candidate>& retracted);
 
   Evidence evidence_;
   Matches matches_;

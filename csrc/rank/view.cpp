@@ -6,6 +6,7 @@ namespace rankledger {
 
 void View::open(const Index& index, const Filter* filter) {
   index_ = &index;
+  filter_ = filter;
   priors_ = index.priors().data();
   in_the_past_ = filter != nullptr && filter->as_of;
   retracted_.clear();
@@ -37,6 +38,12 @@ bool View::passes(const Filter& filter, Slot slot) const {
          (filter.source == 0 || details.source == filter.source) &&
          (!filter.before_step || details.step < *filter.before_step) &&
          (!filter.as_of || details.id <= *filter.as_of);
+}
+
+bool View::excludes(Slot slot) const {
+  return filter_ != nullptr && index_->entries()[slot].status == Status::kActive &&
+         passes(*filter_, slot) &&
+         std::ranges::binary_search(filter_->exclude, index_->details()[slot].id);
 }
 
 void View::hide(Slot slot) {

@@ -24,6 +24,8 @@ class View {
   [[nodiscard]] bool shows(Slot slot) const {
     return slot != kNoSlot && shows_row(index_->entries()[slot].first_row);
   }
+  // Whether the entry is active and the caller left it out by id, having it already.
+  [[nodiscard]] bool excludes(Slot slot) const;
   [[nodiscard]] size_t rows() const { return rows_; }
   [[nodiscard]] size_t rows_in(size_t segment) const { return segment_rows_[segment]; }
   // The retracted entries that pass the filter.
@@ -37,6 +39,7 @@ class View {
   [[nodiscard]] bool passes(const Filter& filter, Slot slot) const;
 
   const Index* index_ = nullptr;
+  const Filter* filter_ = nullptr;
   const int16_t* priors_ = nullptr;
   bool in_the_past_ = false;
   size_t rows_ = 0;

@@ -1,4 +1,9 @@
+import functools
+
+import numpy as np
 import pytest
+
+from rankledger import Ledger
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +30,42 @@ def hard_texts():
         "german": "Wir haben beschlossen, die Warteschlange wegen der Schreibzugriffe umzuziehen.",
         "emoji": "🎉🔥 shipped 🧪🧬",
     }
+
+
+class Remembering:
+    """The real embedder, run once for each text."""
+
+    def __init__(self, model):
+        self.name, self.dim = "remembering", model.dim
+        self._embed = functools.cache(lambda text, query: model.embed([text], query=query)[0])
+
+    def embed(self, texts, *, query=False):
+        return np.stack([self._embed(text, query) for text in texts])
+
+
+@pytest.fixture(scope="session")
+def remembering(minilm):
+    return Remembering(minilm)
+
+
+@pytest.fixture
+def ledger(tmp_path, remembering):
+    with Ledger(tmp_path / "test.ledger", embedder=remembering) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def routine():
+    """The everyday steps of a run, which bear on no test's sub-goal."""
+    things = "parser exporter scheduler uploader renderer tokenizer installer profiler".split()
+    events = [
+        "Fixed a typo in the {} docs",
+        "The {} build finished without warnings",
+        "Reviewed a pull request that tidies the {}",
+        "Added type hints to the {} module",
+        "A user reported a crash in the {} on Windows",
+        "Wrote a changelog entry for the {}",
+        "Deleted dead code from the {}",
+        "The linter is happy with the {}",
+    ]
+    return [events[(n + n // 8) % 8].format(things[n % 8]) for n in range(64)]

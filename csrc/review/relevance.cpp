@@ -1,0 +1,65 @@
+#include "review/relevance.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "review/repeats.h"
+
+namespace rankledger {
+namespace {
+
+constexpr size_t kMostNotices = 3;
+constexpr size_t kJudged = 5;
+
+}  // namespace
+
+float relevance_of(const Docket& docket, std::span<const Candidate> candidates) {
+  if (candidates.empty()) return 0;
+  if (is_named(candidates[0])) return 1;
+  float cosine = -1;
+  float share = 0;
+  for (const Candidate& candidate : candidates.first(std::min(kJudged, candidates.size()))) {
+    cosine = std::max(cosine, candidate.cosine);
+    share = std::max(share, docket.share_of(candidate.terms));
+  }
+  return 1 / (1 + std::exp(5.5F - 9 * docket.above_floor(cosine) - 5 * share));
+}
+
+void keep_notices(Docket& docket, std::vector<Candidate>& retracted) {
+  const Evidence& evidence = docket.evidence();
+  const Item* const leader = docket.items().empty() ? nullptr : docket.items().data();
+  std::ranges::stable_sort(retracted, std::greater(), &Candidate::score);
+  std::vector<Candidate> kept;
+  for (Candidate& claim : retracted) {
+    const float share = docket.share_of(claim.terms);
+    const bool is_closest = claim.cosine > evidence.norms.best_cosine + 0.1F;
+    if (share + 2 * docket.above_floor(claim.cosine) < (is_closest ? 0.65F : 0.95F)) continue;
+    if (leader != nullptr && (claim.terms & ~leader->terms) == 0) {
+      // The query is about something else, of which the ledger knows more.
+      const bool is_outdone = claim.terms != leader->terms && claim.cosine < leader->cosine - 0.25F;
+      if (is_outdone ||
+          (claim.traits.names != 0 && docket.loses_a_name(leader->terms, claim.terms))) {
+        continue;
+      }
+    }
+    const bool is_copy = std::ranges::any_of(kept, [&](const Candidate& other) {
+      return likeness(other.traits, claim.traits) == Likeness::kCopy;
+    });
+    if (!is_copy && kept.size() < kMostNotices) kept.push_back(std::move(claim));
+  }
+  retracted.swap(kept);
+}
+
+void note_retracted_claims(std::span<Candidate> hits, std::span<const Candidate> notices) {
+  for (const Candidate& notice : notices) {
+    for (Candidate& hit : hits) {
+      if (likeness(hit.traits, notice.traits) >= Likeness::kVariant &&
+          hit.traits.numbers == notice.traits.numbers && hit.traits.cues == notice.traits.cues) {
+        hit.notes.push_back({"repeats retracted", notice.id});
+      }
+    }
+  }
+}
+
+}  // namespace rankledger

@@ -1,0 +1,22 @@
+// Judges whether entries bear on the sub-goal at all. A score only says which do so best.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "review/docket.h"
+
+namespace rankledger {
+
+inline constexpr float kGateOpens = 0.5F;
+
+// How likely the candidates hold what the query asks for. They come best first.
+float relevance_of(const Docket& docket, std::span<const Candidate> candidates);
+
+// Keeps the few retracted entries that the query asks about, best first.
+void keep_notices(Docket& docket, std::vector<Candidate>& retracted);
+
+// Notes on each hit the notice whose claim it repeats.
+void note_retracted_claims(std::span<Candidate> hits, std::span<const Candidate> notices);
+
+}  // namespace rankledger

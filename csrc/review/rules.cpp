@@ -1,0 +1,224 @@
+#include "review/rules.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "review/repeats.h"
+#include "review/wording.h"
+
+namespace rankledger {
+namespace {
+
+constexpr size_t kMostRowsSearched = 256;
+constexpr size_t kMostTextsCompared = 4;
+constexpr int kFewTerms = 16;
+constexpr size_t kMostCorrectionsSearched = 32;
+constexpr float kSharedName = 0.4F;
+
+bool is_tentative(const Item& item) {
+  return item.kind == Kind::kQuestion ||
+         (item.kind == Kind::kObservation && item.traits->has(kTentative));
+}
+
+bool is_decision(const Item& item) {
+  return item.kind == Kind::kDecision ||
+         (item.traits->is_statement() && item.traits->has(kSettles) && !is_tentative(item));
+}
+
+bool open_alike(const Traits& a, const Traits& b) {
+  return a.opening[0] == b.opening[0] && (a.opening[1] == b.opening[1] || a.size <= 4);
+}
+
+// The latest value of a statement that was revised many times may rank nowhere near the top.
+void add_latest_like(Docket& docket, const Item& head) {
+  if (head.terms == 0) return;
+  const Evidence& evidence = docket.evidence();
+  const Term rarest = evidence.query.terms[std::countr_zero(head.terms)].term;
+  size_t left = kMostRowsSearched;
+  docket.for_each_row(rarest, head.row + 1, [&](Row row) {
+    if ((head.terms & ~docket.terms_of(row)) != 0 || !evidence.view.shows_row(row))
+      return --left > 0;
+    const Traits& traits = evidence.index->traits()[row];
+    if (!open_alike(*head.traits, traits) || traits.has(kTentative)) return --left > 0;
+    docket.add(row);
+    return false;
+  });
+}
+
+enum class Sign : uint8_t { kNone, kSameOpening, kWordOfChange, kLaterDecision };
+
+// What suggests, before their texts are read, that `later` revises `earlier`.
+Sign sign_of_revision(Docket& docket, const Item& earlier, const Item& later) {
+  const Traits& traits = *later.traits;
+  if (!traits.is_statement() || is_tentative(later)) return Sign::kNone;
+  const bool decisions = is_decision(earlier) && later.kind == Kind::kDecision;
+  const bool says_changed = traits.has(kChanges | kCorrects);
+  if (!decisions && !says_changed) {
+    const bool alike =
+        open_alike(*earlier.traits, traits) && docket.kept_share(earlier, later) > 0.7F;
+    return alike ? Sign::kSameOpening : Sign::kNone;
+  }
+  const float kept = docket.kept_share(earlier, later);
+  const float drop = earlier.cosine - later.cosine;
+  if (says_changed && drop < (kept > 0.99F && docket.share_of(later.terms) < 0.9F ? 0.2F : 0.35F) &&
+      (kept > 0.5F || traits.size <= 8)) {
+    return Sign::kWordOfChange;
+  }
+  if (decisions && kept > 0.99F && drop < 0.05F) return Sign::kLaterDecision;
+  return open_alike(*earlier.traits, traits) && kept > 0.7F ? Sign::kSameOpening : Sign::kNone;
+}
+
+bool revises(Docket& docket, Item& earlier, Item& later, Sign sign) {
+  if (docket.loses_a_name(earlier.terms, later.terms)) return false;
+  const std::string_view before = docket.text(earlier);
+  const std::string_view after = docket.text(later);
+  const float asked = docket.share_of(earlier.terms & later.terms);
+  const float drop = earlier.cosine - later.cosine;
+  // Where the query's words do not pin down the subject, what differs may be the subject.
+  if (open_alike(*earlier.traits, *later.traits) && (asked > 0.4F || drop < 0.08F) &&
+      differ_in_value(before, after))
+    return true;
+  if (sign == Sign::kSameOpening || differ_in_label(before, after)) return false;
+  const float affinity = docket.affinity(earlier, later);
+  const float kept = docket.kept_share(earlier, later);
+  if (sign == Sign::kLaterDecision) return affinity > 0.7F;
+  switch (changed_subject(before, after)) {
+    case Subject::kSame:
+      return affinity > 0.4F || kept > 0.99F;
+    case Subject::kUnclear:
+      return asked > 0.9F ? affinity > 0.3F : kept > 0.5F && affinity > 0.65F && drop < 0.1F;
+    case Subject::kOther:
+      break;
+  }
+  return false;
+}
+
+// "Erratum: Okafor's figure was wrong" may have nothing in common with the query.
+void add_corrections_by_name(Docket& docket, Item& claim) {
+  if (claim.traits->names == 0 || !claim.traits->is_statement()) return;
+  const Evidence& evidence = docket.evidence();
+  std::optional<Traits> names;
+  size_t left = kMostCorrectionsSearched;
+  docket.for_each_row(kCorrectionMark, 0, [&](Row row) {
+    const Traits& traits = evidence.index->traits()[row];
+    if (evidence.view.shows_row(row) && traits.is_statement() && traits.names != 0 &&
+        shared_terms(traits, *claim.traits) != 0) {
+      if (!names) names = names_in(docket.text(claim));
+      if (shared_terms(traits, *names) != 0) docket.add(row);
+    }
+    return --left > 0;
+  });
+}
+
+// How surely the correction is about the claim, or 0 if it is not.
+float closeness_of_correction(Docket& docket, Item& claim, Item& correction) {
+  const float kept = docket.kept_share(claim, correction);
+  const bool is_short = correction.traits->is_statement() || correction.traits->size <= kFewTerms;
+  if (is_short ? shared_terms(*claim.traits, *correction.traits) == 0 && correction.cosine < 0.25F
+               : kept < 0.6F)
+    return 0;
+  const float closeness = kept + 2 * docket.affinity(claim, correction);
+  // Long passages on one topic are always close.
+  const float least = claim.traits->size <= 2 * kFewTerms ? 0.85F : 1.7F;
+  if (closeness < least - kSharedName) return 0;
+  const std::string_view claimed = docket.text(claim);
+  std::string_view text = docket.text(correction);
+  if (!is_short) {
+    text = correcting_sentence(text);
+    const TermSet shared = docket.terms_in(text) & claim.terms;
+    if (std::popcount(shared) < 2 || docket.share_of(shared) < 0.6F * docket.share_of(claim.terms))
+      return 0;
+  }
+  if (differ_in_label(claimed, text)) return 0;
+  return closeness >= least || share_a_name(claimed, text) ? closeness : 0;
+}
+
+}  // namespace
+
+Ruling find_rerun(Docket& docket, Item& head) {
+  if (head.traits->action == 0) return {};
+  const Evidence& evidence = docket.evidence();
+  Item* latest = nullptr;
+  docket.for_each_row(action_mark(head.traits->action), head.row + 1, [&](Row row) {
+    const Slot slot = evidence.index->passages()[row].entry;
+    if (!evidence.view.shows_row(row) && !evidence.view.excludes(slot)) return true;
+    latest = docket.add(row);
+    return false;
+  });
+  return {.item = latest, .adjustment = Adjustment::kRerun, .note = "rerun as"};
+}
+
+Ruling find_revision(Docket& docket, Item& head) {
+  if (!head.traits->is_statement()) return {};
+  add_latest_like(docket, head);
+  // Latest first, so that the ruling names the value that holds now.
+  Slot below = kNoSlot;
+  for (size_t compared = 0; compared < kMostTextsCompared; ++compared) {
+    Item* latest = nullptr;
+    Sign sign = Sign::kNone;
+    for (Item& item : docket.items()) {
+      if (item.slot >= below || item.slot <= (latest != nullptr ? latest->slot : head.slot))
+        continue;
+      if (const Sign found = sign_of_revision(docket, head, item); found != Sign::kNone) {
+        latest = &item;
+        sign = found;
+      }
+    }
+    // A statement that was made again still holds.
+    if (latest == nullptr || likeness(*head.traits, *latest->traits) == Likeness::kCopy) break;
+    if (revises(docket, head, *latest, sign)) {
+      return {.item = latest, .adjustment = Adjustment::kRevision, .note = "likely revised by"};
+    }
+    below = latest->slot;
+  }
+  return {};
+}
+
+Ruling find_correction(Docket& docket, Item& head) {
+  add_corrections_by_name(docket, head);
+  Ruling ruling{.adjustment = Adjustment::kCorrection, .note = "likely corrected by"};
+  float best = 0;
+  for (Item& item : docket.items()) {
+    if (!item.traits->has(kCorrects) || item.traits->action != 0) continue;
+    // A claim that is repeated after its correction is still wrong, unless it is one itself.
+    if (item.slot <= head.slot && (head.traits->has(kCorrects) || is_decision(head))) continue;
+    const float closeness = closeness_of_correction(docket, head, item);
+    if (closeness <= best) continue;
+    best = closeness;
+    ruling.item = &item;
+    ruling.goes_ahead = item.traits->is_statement() && docket.kept_share(head, item) > 0.5F &&
+                        !docket.loses_a_name(head.terms, item.terms);
+  }
+  return ruling;
+}
+
+Ruling find_decision(Docket& docket, Item& head) {
+  const bool is_talk = head.kind == Kind::kObservation || head.kind == Kind::kQuestion;
+  if (!is_talk || head.traits->action != 0) return {};
+  const bool tentative = is_tentative(head);
+  Ruling ruling;
+  float best = 0;
+  for (Item& item : docket.items()) {
+    if (!is_decision(item) ||
+        (item.kind != Kind::kDecision && (is_decision(head) || !head.traits->is_statement())))
+      continue;
+    // Word of a change is no chatter about the decision that it follows.
+    if (!tentative && item.slot < head.slot && head.traits->has(kChanges | kCorrects | kSettles)) {
+      continue;
+    }
+    const float kept = docket.kept_share(head, item);
+    const float drop = head.cosine - item.cosine;
+    const bool is_sure = tentative && item.kind == Kind::kDecision;
+    if ((!tentative && item.kind != Kind::kDecision) || (is_decision(head) && kept < 0.99F))
+      continue;
+    if (kept < (is_sure ? 0.3F : 0.5F) || drop > (tentative ? 0.3F : 0.1F + 0.15F * kept)) continue;
+    const float fit = kept + 4 * item.cosine;
+    if (fit <= best || docket.loses_a_name(head.terms, item.terms)) continue;
+    if (kept < 0.99F && docket.affinity(head, item) < 0.4F) continue;
+    best = fit;
+    ruling.item = &item;
+  }
+  return ruling.item != nullptr && docket.query_has(kTalks) ? Ruling{} : ruling;
+}
+
+}  // namespace rankledger

@@ -1,0 +1,125 @@
+#include "review/traits.h"
+
+#include <algorithm>
+#include <cstddef>
+
+#include "hash.h"
+#include "review/tokens.h"
+#include "text/words.h"
+
+namespace rankledger {
+namespace {
+
+constexpr size_t kStatementWords = 40;
+constexpr size_t kStatementSentences = 2;
+constexpr size_t kLabelReach = 3;  // in words from the start
+
+bool is_any_of(char character, std::string_view set) {
+  return set.find(character) != std::string_view::npos;
+}
+
+// Tells `pytest -x` or `search({"q": 1})` from a sentence, a heading or the start of some data.
+bool is_command(std::string_view line) {
+  if (line.size() < 2 || is_any_of(line.front(), "#{[<`-=*|\"' \t") || !is_ascii(line.front())) {
+    return false;
+  }
+  const bool is_heading = is_upper(line[0]) && is_lower(line[1]) &&
+                          line.find_first_of(":(/_=`") == std::string_view::npos;
+  const bool is_sentence = is_any_of(line.back(), "!?") ||
+                           (line.back() == '.' && is_alphanumeric(line[line.size() - 2]));
+  return !is_heading && !is_sentence && line.back() != ':';
+}
+
+// Whether `rest` starts with more of the command, as in code or SQL over several lines.
+bool continues(std::string_view command, std::string_view rest) {
+  static constexpr auto kClauses = std::to_array<std::string_view>(
+      {"SELECT", "FROM", "WHERE", "WITH", "JOIN", "LEFT", "GROUP", "ORDER", "LIMIT", "--"});
+  return is_any_of(command.back(), "([{,\\") || is_any_of(rest.front(), " \t)]}") ||
+         std::ranges::any_of(kClauses, [&](auto clause) { return rest.starts_with(clause); });
+}
+
+template <class Small>
+Small nonzero(uint64_t hash) {
+  return hash == 0 ? 0 : std::max<Small>(static_cast<Small>(hash >> 32U), 1);
+}
+
+// Whether a word with digits names a thing, as in "db2" and "node 3", rather than counts it.
+bool is_label(const Token& token, const Token& previous) {
+  if (token.before_colon || !is_digit(token.text[0])) return !token.before_colon;
+  return !token.opens_clause && !previous.has_digit && !look_up_word(previous.text).is_stop_word;
+}
+
+}  // namespace
+
+uint32_t action_of(const Entry& entry) {
+  const std::string_view text = entry.text;
+  size_t end = text.find('\n');
+  if (entry.kind != Kind::kObservation || end == std::string_view::npos ||
+      !is_command(text.substr(0, text.find_first_of("\r\n")))) {
+    return 0;
+  }
+  for (; end < text.size() - 1; end = text.find('\n', end + 1)) {
+    if (!continues(text.substr(0, end), text.substr(end + 1))) {
+      return nonzero<uint32_t>(hash_bytes(text.substr(0, end)));
+    }
+  }
+  return 0;
+}
+
+Traits traits_of(const Entry& entry, std::string_view passage, std::span<const Term> terms,
+                 uint32_t action) {
+  Traits traits{.action = action};
+  CueReader cues;
+  uint64_t shape = 1;
+  uint64_t numbers = 0;
+  uint64_t names = 0;
+  size_t counters = 0;  // ahead of the first word
+  size_t words = 0;
+  size_t sentences = 0;
+  Token previous;
+  for_each_token(passage, [&](const Token& token) {
+    sentences += token.opens_sentence && !previous.before_colon ? 1 : 0;
+    if (!token.has_digit) {
+      shape = hash_step(shape, token.hash);
+      if (token.is_name()) names += hash_step(0, token.hash);
+      traits.cues |= cues.read(token.hash);
+      ++words;
+    } else if (words < kLabelReach && is_label(token, previous)) {
+      names += hash_step(0, token.hash);
+    } else {
+      numbers = hash_step(numbers, token.hash);
+      counters += words == 0 ? 1 : 0;
+    }
+    previous = token;
+    return true;
+  });
+  // An entry that was given a kind is about one thing, even at more length.
+  const size_t room = entry.kind == Kind::kObservation ? 1 : 2;
+  if (action == 0 && passage.size() == entry.text.size() && words <= room * kStatementWords &&
+      sentences <= room * kStatementSentences) {
+    traits.cues |= kOneStatement;
+  }
+  if (passage.ends_with('?')) traits.cues |= kHedges;
+  // A text of marks alone, such as an emoji, has no words to tell it by.
+  traits.shape = nonzero<uint32_t>(words == 0 ? hash_bytes(passage) : shape);
+  traits.numbers = nonzero<uint16_t>(numbers);
+  traits.names = nonzero<uint16_t>(names);
+
+  for (const Term term : terms) add_term(traits, term);
+  traits.size = static_cast<uint8_t>(shared_terms(traits, traits));
+  for (size_t i = 0; i < traits.opening.size() && counters + i < terms.size(); ++i) {
+    traits.opening[i] = static_cast<uint8_t>(terms[counters + i] >> 8U);
+  }
+  return traits;
+}
+
+std::array<Term, 2> marks_of(const Traits& traits, Kind kind, bool first_passage) {
+  const Term correction = traits.has(kCorrects) ? kCorrectionMark : 0;
+  if (traits.action != 0) return {correction, first_passage ? action_mark(traits.action) : 0};
+  const bool is_verdict =
+      kind == Kind::kDecision ||
+      (traits.is_statement() && traits.has(kSettles | kChanges) && !traits.has(kTentative));
+  return {correction, is_verdict ? kVerdictMark : 0};
+}
+
+}  // namespace rankledger

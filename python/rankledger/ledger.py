@@ -104,7 +104,7 @@ class Ledger:
     def write_many(
         self, records: Iterable[str | Mapping[str, Any]], *, vectors: Any = None
     ) -> list[int]:
-        """Commits all the records or none. A record is a text or a mapping of `write`'s arguments."""
+        """Commits all the records or none. Each is a text or a mapping of `write`'s arguments."""
         return [id for id, _ in self._engine.write_many(make_records(records), vectors, None)]
 
     # Read

@@ -7,6 +7,7 @@ import os
 import shlex
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any
 
@@ -97,9 +98,11 @@ class Vectors:
         done = 0
         self._engine.require_open()  # After a fork the lock below may be held for ever.
         total = self._engine.count_pending(within)
+        # The lock only saves double work. Its holder may be waiting for this thread's transaction.
+        turn = nullcontext() if self._engine.depth() else self._embedding
         while done < total:
             # Taken for each batch, so that a recall can slip in between two of them.
-            with self._embedding:
+            with turn:
                 batch = self._engine.pending(within, _PASSAGES_A_COMMIT)
                 if not batch:
                     break

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from ..entries import Kind
 
 Failure = Literal["contradicted decision", "redone work", "lost goal"]
+
+# Recalled lines show a date. Today's would change the prompts, and so miss the cached answers.
+UNDATED = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +26,7 @@ class Step:
     key: str | None = None
     agent: str | None = None
     """The sub-agent that took the step in its own context, or None for the main agent."""
+    time: float = UNDATED
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +41,14 @@ class Question:
     stale: tuple[int, ...] = ()
     """The steps that hold an answer which no longer governs."""
     rivals: tuple[str, ...] = ()
-    """An answer that names one of these is wrong."""
+    """An answer that names one of these first is wrong."""
     category: str = ""
     failure: Failure | None = None
     """What a wrong answer would mean for the run."""
     any_evidence: bool = False
     """One of the evidence steps is enough."""
+    labelled: bool = True
+    """False if nobody knows which steps hold the answer."""
 
     def evidence_recall(self, steps: Iterable[int | None]) -> float:
         """The share of the evidence that is among `steps`."""
@@ -58,6 +65,10 @@ class History:
     questions: tuple[Question, ...]
     goal: str = "Answer questions about this run."
     k: int = 10
+    window: int = 4096
+    """The window that the task is meant for, in tokens."""
+    delegates: tuple[str, ...] = ()
+    """The sub-agents that answer each question first, and report to the main agent."""
 
     def records(self) -> list[dict[str, Any]]:
         """The steps as `Ledger.write_many` takes them."""

@@ -40,6 +40,7 @@ def _history(chat: Path) -> History:
         tuple(steps),
         tuple(questions),
         goal="Answer questions about this conversation.",
+        window=8192,
     )
 
 

@@ -83,7 +83,7 @@ class _Generator:
             self._decide(subject, self._pick(subject.setting["values"]), "decisions", _ANYWHERE)
         steps = tuple(self._steps.get(n) or self._filler(n) for n in range(1, ASKED_AT))
         aim = self._sentence("aims", clause=goal["clause"].format(value=goal_value))
-        return History(self._name, steps, tuple(self._shuffled(questions)), aim, k=3)
+        return History(self._name, steps, tuple(self._shuffled(questions)), aim, k=3, window=2000)
 
     def _decision(self, category: str, subject: _Subject) -> Question:
         value, old, proposed = self._shuffled(subject.setting["values"])[:3]

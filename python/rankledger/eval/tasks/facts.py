@@ -30,7 +30,7 @@ def _history(row: dict[str, Any]) -> History:
         for text, answers in zip(row["questions"], row["answers"], strict=True)
     )
     goal = "Answer from the facts. A later fact replaces an earlier one."
-    return History(row["metadata"]["source"], steps, questions, goal, k=1)
+    return History(row["metadata"]["source"], steps, questions, goal, k=1, window=1024)
 
 
 def _question(text: str, answers: tuple[str, ...], facts: dict[int, str]) -> Question:

@@ -13,7 +13,7 @@ from ...errors import InputError, LedgerError, StorageError
 
 def find_files(path: str | Path, pattern: str) -> list[Path]:
     """`path` if it is a file, and else the files under it that match."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if not path.exists():
         raise StorageError(f"{path} does not exist")
     found = [path] if path.is_file() else sorted(path.rglob(pattern))

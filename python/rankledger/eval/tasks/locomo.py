@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ..history import History, Question, Step
+from ..history import UNDATED, History, Question, Step
 from .files import expecting, find_files, read_json, text_of, whole_number
 
 _CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
@@ -22,12 +23,18 @@ def load_locomo(path: str | Path) -> list[History]:
 
 
 def _history(sample: dict[str, Any]) -> History:
+    conversation = sample["conversation"]
     sessions = sorted(
         (int(match[1]), turns)
-        for name, turns in sample["conversation"].items()
+        for name, turns in conversation.items()
         if (match := re.fullmatch(r"session_(\d+)", name))
     )
     turns = [turn for _, session in sessions for turn in session]
+    times = [
+        _time(conversation.get(f"session_{number}_date_time"))
+        for number, session in sessions
+        for _ in session
+    ]
     step_of = {turn["dia_id"]: number for number, turn in enumerate(turns)}
     questions = [
         Question(
@@ -43,10 +50,16 @@ def _history(sample: dict[str, Any]) -> History:
     ]
     return History(
         text_of(sample["sample_id"]),
-        tuple(Step(number, _text(turn)) for number, turn in enumerate(turns)),
+        tuple(Step(number, _text(turn), time=times[number]) for number, turn in enumerate(turns)),
         tuple(questions),
         goal="Answer questions about this conversation.",
     )
+
+
+def _time(text: str | None) -> float:
+    if not text:
+        return UNDATED
+    return datetime.strptime(text, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC).timestamp()
 
 
 def _text(turn: dict[str, Any]) -> str:

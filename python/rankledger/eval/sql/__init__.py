@@ -1,0 +1,1 @@
+"""For Spider: an agent explores a database, and its query is graded by its result."""

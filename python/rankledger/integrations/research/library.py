@@ -37,8 +37,16 @@ class Library:
     Each version of a file is one run there, and each part one entry, with its number as the step.
     """
 
-    def __init__(self, folder: Path, index: Ledger, *, warn: Callable[[str], object]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        index: Ledger,
+        *,
+        warn: Callable[[str], object],
+        redact: Callable[[str], str] = str,
+    ) -> None:
         self._index = index
+        self._redact = redact
         self._runs: dict[str, str] = {}
         known = set(index.runs())
         for name, path in find_documents(folder).items():
@@ -74,8 +82,9 @@ class Library:
     def _add(self, name: str, data: bytes, known: set[str]) -> str:
         run = f"{hashlib.sha256(data).hexdigest()[:16]} {name}"
         if run not in known:
+            origin = {"run": run, "source": name}
             self._index.write_many(
-                {"text": text, "step": number, "run": run, "source": name, "meta": {"unit": unit}}
+                {"text": self._redact(text), "step": number, "meta": {"unit": unit}, **origin}
                 for unit, number, text in read_parts(name, data)
             )
         return run

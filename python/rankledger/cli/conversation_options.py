@@ -1,0 +1,33 @@
+"""The options of the commands that run a model with memory."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from ..harness import POLICIES
+
+# These two need the right answer, which only an evaluation has.
+_POLICIES = [name for name in POLICIES if name not in ("oracle", "wrong-step")]
+
+
+def add_memory_arguments(parser: argparse.ArgumentParser, *, ledger: str) -> None:
+    group = parser.add_argument_group("memory")
+    group.add_argument("--ledger", default=ledger, metavar="FILE", help=f"default: {ledger}")
+    group.add_argument("--scope", default="default", help="a user or project within the file")
+    group.add_argument("--embedder", metavar="MODEL", help="for a new ledger: name or folder")
+    group.add_argument("--run", metavar="NAME", help="start a run with this name, or resume it")
+    group.add_argument("--policy", default="ranked", choices=_POLICIES, help="default: ranked")
+    group.add_argument(
+        "--window", type=positive, default=8192, metavar="TOKENS", help="default: 8192"
+    )
+
+
+def harness_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {"run": args.run, "policy": args.policy, "window": args.window}
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)

@@ -20,6 +20,12 @@ py::tuple feature_names() {
   return {names};
 }
 
+py::tuple feature_weights() {
+  py::list weights;
+  for (const Feature& feature : kFeatures) weights.append(feature.weight);
+  return {weights};
+}
+
 py::object unit_vectors(py::handle array, size_t rows, size_t dim) {
   const Matrix matrix(array, "its result", rows, dim);
   const auto [units, values] = new_matrix(rows, dim);
@@ -78,6 +84,7 @@ std::pair<size_t, double> time_scan(size_t rows, size_t dim) {
 
 void bind_tools(py::module_& module) {
   module.attr("FEATURES") = feature_names();
+  module.attr("WEIGHTS") = feature_weights();
   module.attr("MAX_DIM") = kMaxDim;
   module.def("unit_vectors", unit_vectors)
       .def("split_passages", passages)

@@ -11,8 +11,14 @@ namespace rankledger {
 inline constexpr float kBm25Saturation = 1.2F;    // k1
 inline constexpr float kBm25LengthShare = 0.75F;  // b
 
-// A shape has the count less one in its low three bits, and a class of the length above them.
-inline constexpr uint8_t kShapeCount = 7;
+// What a term gains by standing in its entry's opening, as a share of the most that repeats give
+// it.
+inline constexpr float kOpeningGain = 0.4F;
+
+// A shape has the count less one in its low two bits, then a bit for a term of the opening, then a
+// class of the length.
+inline constexpr uint8_t kShapeCount = 3;
+inline constexpr uint8_t kShapeOpens = 4;
 inline constexpr float kLengthClassesPerLog = 5.5F;
 
 inline uint8_t shape_of_length(size_t terms) {
@@ -40,7 +46,11 @@ inline Impacts impacts_at(float mean_length) {
         kBm25Saturation * (1 - kBm25LengthShare + kBm25LengthShare * length / mean_length);
     for (size_t more = 0; more <= kShapeCount; ++more) {
       const auto count = static_cast<float>(more + 1);
-      impacts[length_class << 3 | more] = static_cast<uint16_t>(65535 * count / (count + damping));
+      const float share = count / (count + damping);
+      const size_t shape = length_class << 3 | more;
+      impacts[shape] = static_cast<uint16_t>(65535 / (1 + kOpeningGain) * share);
+      impacts[shape | kShapeOpens] =
+          static_cast<uint16_t>(65535 / (1 + kOpeningGain) * (share + kOpeningGain));
     }
   }
   return impacts;

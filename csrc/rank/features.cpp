@@ -8,85 +8,195 @@
 namespace rankledger {
 namespace {
 
-float log_length(const Passage& passage) {
-  static const auto kLogs = [] {
-    std::array<float, 512> logs{};
-    for (size_t i = 0; i < logs.size(); ++i) logs[i] = std::log1p(static_cast<float>(i));
-    return logs;
-  }();
-  return kLogs[std::min<size_t>(passage.terms, kLogs.size() - 1)];
-}
+constexpr float kClosestFrom = 0.6F;  // of the semantic feature
+constexpr float kLeastNeighbours =
+    0.2F;                          // the share of its weight that holds outside conversations
+constexpr float kLongestTurn = 8;  // in passages; a pasted document loses no more than this
+constexpr float kShortTurnTerms = 20;
+constexpr int kTopicReach = 4;  // in entries, to either side
+constexpr int kCoverageBefore = 2, kCoverageAfter = 1;
 
-float too_long(const Passage& passage) { return std::max(0.F, log_length(passage) - 4); }
-float too_short(const Passage& passage) { return std::max(0.F, 3 - log_length(passage)); }
+constexpr float one_if(bool condition) { return condition ? 1 : 0; }
 
-}  // namespace
+using Priors = std::array<float, kFeatures.size() - kKind>;
 
-int16_t passage_prior(const IndexedEntry& /*entry*/, const Passage& passage) {
-  return static_cast<int16_t>(kScoreUnit * (kFeatures[kTooLong].weight * too_long(passage) +
-                                            kFeatures[kTooShort].weight * too_short(passage)));
-}
-
-Term speaker_term(const Entry& entry) {
-  constexpr size_t kLongestName = 32;
-  std::string_view name = entry.source ? *entry.source : std::string_view();
-  if (name.empty()) {
-    const size_t colon = std::string_view(entry.text).substr(0, kLongestName).find(':');
-    if (colon == std::string_view::npos) return 0;
-    name = std::string_view(entry.text).substr(0, colon);
+// Weighted, and rounded so that a packed prior holds their sum exactly.
+Priors priors_of(const Index& index, Row row) {
+  const Passage& passage = index.passages()[row];
+  const IndexedEntry& entry = index.entries()[passage.entry];
+  const Traits& traits = index.traits()[row];
+  Priors priors{};
+  const auto set = [&](FeatureIndex feature, float value) {
+    priors[feature - kKind] =
+        std::rint(value * kFeatures[feature].weight * kScoreUnit) / kScoreUnit;
+  };
+  set(kKind, one_if(entry.kind != Kind::kObservation && entry.kind != Kind::kQuestion));
+  if (passage.style.form == Form::kTurn) {
+    set(kLongTurn, std::log(std::min<float>(entry.rows, kLongestTurn)));
+    set(kShortTurn,
+        std::max(0.F, std::log(kShortTurnTerms / static_cast<float>(passage.terms + 1))));
+    set(kQuestion, one_if(passage.style.has(kAsks)));
+    set(kAdvice, one_if(passage.style.has(kAdvises)));
+  } else if (entry.kind == Kind::kObservation && traits.is_statement()) {
+    set(kSettled, one_if(traits.has(kSettles) && !traits.has(kTentative)));
+    set(kTentativeWords, one_if(traits.has(kTentative)));
   }
-  std::vector<Term> terms;
-  append_terms(name, terms);
-  return terms.empty() ? 0 : as_speaker(terms.back());
+  return priors;
 }
 
-Formula::Formula(const Evidence& evidence) : evidence_(evidence) {
-  const std::vector<QueryTerm>& terms = evidence.query.terms;
-  std::array<float, kTermBits> weights{};
-  first_mentions_.fill(kNoSlot);
-  for (size_t i = 0; i < std::min(evidence.query.scored, kTermBits) && terms[i].count != 0; ++i) {
-    weights[i] = terms[i].weight;
-    first_mentions_[i] = terms[i].first;
-  }
-  const float total = std::max(1e-9F, std::accumulate(weights.begin(), weights.end(), 0.F));
-  for (size_t group = 0; group < shares_.size(); ++group) {
-    for (unsigned bits = 1; bits < 16; ++bits) {
-      shares_[group][bits] =
-          shares_[group][bits & (bits - 1)] + weights[4 * group + std::countr_zero(bits)] / total;
+// The terms of the entries around one, and the best BM25 among them.
+struct Surroundings {
+  uint16_t terms = 0;
+  uint32_t best_tally = 0;
+};
+
+void look_along(const Evidence& evidence, Slot slot, Slot IndexedEntry::* direction,
+                int terms_reach, Surroundings& found) {
+  const IndexedEntry* const entries = evidence.index->entries().data();
+  for (int distance = 1; distance <= kTopicReach; ++distance) {
+    slot = entries[slot].*direction;
+    if (slot == kNoSlot) return;
+    const IndexedEntry& entry = entries[slot];
+    if (!evidence.view.shows_row(entry.first_row)) continue;
+    for (Row row = entry.first_row; row < entry.first_row + entry.rows; ++row) {
+      const uint32_t tally = evidence.tallies[row];
+      found.best_tally = std::max(found.best_tally, tally & kTallyScore);
+      if (distance <= terms_reach) found.terms |= tally >> kTallyTermShift;
     }
   }
 }
 
-void Formula::nominate(std::vector<Slot>& slots) const {
-  for (const Slot slot : first_mentions_) {
-    if (slot != kNoSlot) slots.push_back(slot);
+int16_t to_factor(float value) { return static_cast<int16_t>(std::min(value * 32768, 32767.F)); }
+int16_t to_units(float score) { return static_cast<int16_t>(score * kScoreUnit); }
+
+}  // namespace
+
+int16_t passage_prior(const Index& index, Row row) {
+  const Priors priors = priors_of(index, row);
+  const int units = to_units(std::accumulate(priors.begin(), priors.end(), 0.F));
+  return static_cast<int16_t>(units * (1 << kPriorShift) |
+                              (index.passages()[row].style.tags & kPriorTags));
+}
+
+void Formula::TermSums::fill(const std::array<float, kTermBits>& numbers) {
+  for (size_t group = 0; group < sums_.size(); ++group) {
+    for (unsigned bits = 1; bits < 16; ++bits) {
+      sums_[group][bits] =
+          sums_[group][bits & (bits - 1)] + numbers[4 * group + std::countr_zero(bits)];
+    }
   }
 }
 
-float Formula::score(Slot slot, Matches& matches, Reasons& reasons) const {
-  const Index& index = *evidence_.index;
-  const IndexedEntry& entry = index.entries()[slot];
-  const Match own = matches.of(slot);
+void Formula::start(const Evidence& evidence) {
+  evidence_ = &evidence;
+  const Query& query = evidence.query;
+  const Norms& norms = evidence.norms;
+  for (size_t i = 0; i < weights_.size(); ++i) weights_[i] = kFeatures[i].weight;
+  weights_[kClosest] *= norms.notes;
+  weights_[kValue] *= norms.notes;
+  weights_[kNeighbours] *= std::max(norms.turns, kLeastNeighbours);
+  weights_[kCoverage] *= norms.turns;
+  weights_[kTopic] *= norms.turns;
+  weights_[kTime] *= one_if(query.signs.asks_time);
+  weights_[kChange] *= one_if(query.signs.has_change);
+
+  std::array<float, kTermBits> shares{};
+  std::array<float, kTermBits> rarities{};
+  float known = 1e-9F;
+  float unknown = 0;
+  for (size_t i = 0; i < query.terms.size(); ++i) {
+    const QueryTerm& term = query.terms[i];
+    if (term.count == 0) {
+      unknown += term.weight;
+    } else if (i < std::min(query.scored, kTermBits)) {
+      known += shares[i] = term.weight;
+      rarities[i] = term.weight / static_cast<float>(term.count);
+    }
+  }
+  for (float& share : shares) share /= known;
+  for (float& rarity : rarities) rarity /= known + unknown;
+  share_.fill(shares);
+  rarity_.fill(rarities);
+}
+
+Formula::Values Formula::values_of(Slot slot, const Match& own, Matches& matches) const {
+  const Evidence& evidence = *evidence_;
+  const IndexedEntry& entry = evidence.index->entries()[slot];
   const Match before = matches.of(entry.previous);
   const Match after = matches.of(entry.next);
-  const Slot two_before =
-      entry.previous == kNoSlot ? kNoSlot : index.entries()[entry.previous].previous;
-  uint16_t new_terms = 0;
-  for (size_t i = 0; i < kTermBits; ++i) new_terms |= first_mentions_[i] == slot ? 1U << i : 0;
+  const int16_t tags = evidence.view.priors()[own.row];
+  Surroundings around{.terms = own.entry_terms};
+  if (evidence.norms.turns > 0) {
+    look_along(evidence, slot, &IndexedEntry::previous, kCoverageBefore, around);
+    look_along(evidence, slot, &IndexedEntry::next, kCoverageAfter, around);
+  }
 
-  reasons[kLexical] = own.lexical;
-  reasons[kSemantic] = own.semantic;
-  reasons[kNeighbours] = before.lexical + before.semantic + after.lexical + after.semantic;
-  reasons[kCoverage] = share_of(own.entry_terms | before.entry_terms | after.entry_terms |
-                                matches.terms_of(two_before));
-  reasons[kSource] = own.flag ? 1 : 0;
-  reasons[kFirstMention] = share_of(new_terms);
-  reasons[kTooLong] = too_long(index.passages()[own.row]);
-  reasons[kTooShort] = too_short(index.passages()[own.row]);
+  Values values;
+  values[kLexical] = own.lexical;
+  values[kSemantic] = own.semantic;
+  values[kClosest] = std::max(0.F, own.semantic - kClosestFrom) * (1 / (1 - kClosestFrom));
+  values[kRareTerms] = rarity_(own.entry_terms);
+  values[kNeighbours] = before.lexical + before.semantic + after.lexical + after.semantic;
+  values[kCoverage] = share_(around.terms);
+  values[kTopic] =
+      std::max(own.lexical, static_cast<float>(around.best_tally) * evidence.norms.per_tally);
+  values[kSource] = one_if(own.flag);
+  values[kTime] = one_if((tags & kHasTime) != 0);
+  values[kChange] = one_if((tags & kMakesChange) != 0);
+  values[kValue] = one_if((tags & kHasValue) != 0);
+  values[kNamedStep] = one_if(is_named_step(slot));
+  return values;
+}
 
-  float score = 0;
-  for (size_t i = 0; i < kFeatures.size(); ++i) score += reasons[i] *= kFeatures[i].weight;
-  return score;
+bool Formula::is_named_step(Slot slot) const {
+  return std::ranges::any_of(evidence_->query.steps, [&](const StepRange& range) {
+    const int64_t step = evidence_->index->details()[slot].step;
+    return range.first <= step && step <= range.last;
+  });
+}
+
+float Formula::score(Slot slot, Matches& matches) const {
+  const Match own = matches.of(slot);
+  const Values values = values_of(slot, own, matches);
+  return std::inner_product(values.begin(), values.end(), weights_.begin(),
+                            prior_score(evidence_->view.priors()[own.row]));
+}
+
+float Formula::explain(Slot slot, Matches& matches, Reasons& reasons) const {
+  const Match own = matches.of(slot);
+  const Values values = values_of(slot, own, matches);
+  std::ranges::transform(values, weights_, reasons.begin(), std::multiplies());
+  std::ranges::copy(priors_of(*evidence_->index, own.row), reasons.begin() + kKind);
+  return std::inner_product(values.begin(), values.end(), weights_.begin(),
+                            prior_score(evidence_->view.priors()[own.row]));
+}
+
+// Each weight also stands in for a part of the features that go with its own.
+Blend Formula::estimate() const {
+  const Norms& norms = evidence_->norms;
+  const float semantic = weights_[kSemantic] + weights_[kClosest] / 2;
+  const float lexical = weights_[kLexical] + (weights_[kCoverage] + weights_[kTopic]) / 4;
+  const float neighbours = 2 * weights_[kNeighbours] + (weights_[kCoverage] + weights_[kTopic]) / 4;
+  const int asked =
+      (weights_[kTime] > 0 ? kHasTime : 0) | (weights_[kChange] > 0 ? kMakesChange : 0);
+  return {.cosine = to_factor(semantic * norms.per_cosine * kScoreUnit / kCosineUnit),
+          .lexical = to_factor(lexical * norms.per_tally * kScoreUnit),
+          .neighbours = to_factor(neighbours / (semantic + lexical)),
+          .flag = to_units(weights_[kSource]),
+          .tags = {
+              {static_cast<int16_t>(asked), to_units(std::max(weights_[kTime], weights_[kChange]))},
+              {kHasValue, to_units(weights_[kValue])}}};
+}
+
+void Formula::nominate(std::vector<Slot>& slots) const {
+  const Query& query = evidence_->query;
+  for (size_t i = 0; i < std::min(query.scored, kTermBits); ++i) {
+    if (query.terms[i].count == 1) slots.push_back(query.terms[i].first);
+  }
+  if (query.steps.empty()) return;
+  for (Slot slot = 0; slot < evidence_->index->entries().size(); ++slot) {
+    if (is_named_step(slot)) slots.push_back(slot);
+  }
 }
 
 }  // namespace rankledger

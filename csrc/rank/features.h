@@ -1,4 +1,5 @@
 // The formula: a weighted sum of named features, written once for the fast and the exact path.
+// docs/ranking.md defines each feature, and bench/fit.py fits the weights.
 #pragma once
 
 #include <array>
@@ -16,75 +17,89 @@ struct Feature {
 enum FeatureIndex : uint8_t {
   kLexical,
   kSemantic,
+  kClosest,
+  kRareTerms,
   kNeighbours,
   kCoverage,
+  kTopic,
   kSource,
-  kFirstMention,
-  kTooLong,
-  kTooShort,
+  kTime,
+  kChange,
+  kValue,
+  kNamedStep,
+  // The rest do not depend on the query. Their sum is a passage's prior.
+  kKind,
+  kSettled,
+  kTentativeWords,
+  kLongTurn,
+  kShortTurn,
+  kQuestion,
+  kAdvice,
 };
 
 inline constexpr auto kFeatures = std::to_array<Feature>({
-    {"lexical", 2.0F},
-    {"semantic", 1.75F},
-    {"neighbours", 0.3F},
-    {"coverage", 1.2F},
-    {"source", 2.0F},
-    {"first mention", 1.3F},
-    {"too long", -0.8F},
-    {"too short", -1.0F},
+    {"lexical", 2.0F},     {"semantic", 2.2F},  {"closest", 4.0F},    {"rare terms", 1.4F},
+    {"neighbours", 0.35F}, {"coverage", 2.2F},  {"topic", 2.0F},      {"source", 1.4F},
+    {"time", 1.9F},        {"change", 1.9F},    {"value", 1.0F},      {"named step", 30.0F},
+    {"kind", 1.0F},        {"settled", 0.5F},   {"tentative", -0.5F}, {"long turn", -0.6F},
+    {"short turn", -0.4F}, {"question", -0.4F}, {"advice", -0.4F},
 });
 
 // Each feature's weighted value, then the review's adjustments. They sum to the score.
 using Reasons = std::array<float, kFeatures.size() + kAdjustmentNames.size()>;
 
 // A score of one, in priors and in the dense estimate.
-inline constexpr float kScoreUnit = 512;
+inline constexpr float kScoreUnit = 128;
 
-// The part of a passage's score that does not depend on the query.
-int16_t passage_prior(const IndexedEntry& entry, const Passage& passage);
+// The part of a passage's score that does not depend on the query, packed as kernels.h says.
+int16_t passage_prior(const Index& index, Row row);
+inline float prior_score(int16_t prior) {
+  return static_cast<float>(prior >> kPriorShift) * (1 / kScoreUnit);
+}
 
 // What an entry's best passage is chosen by.
 inline float passage_score(const Match& match, int16_t prior) {
   return kFeatures[kLexical].weight * match.lexical + kFeatures[kSemantic].weight * match.semantic +
-         static_cast<float>(prior) * (1 / kScoreUnit);
+         prior_score(prior);
 }
-
-// An entry's speaker is indexed as a term of its own, which sets the flag of its rows' tallies
-// when the query names it. 0 for none.
-Term speaker_term(const Entry& entry);
-inline Term as_speaker(Term term) { return (term * 0x9e3779b97f4a7c15ULL) ^ 0xfffffffe; }
-
-// The weights of the dense estimate, which sees only a row and the two rows beside it. It decides
-// which entries get the whole formula, so each weight also stands in for the features that go with
-// it.
-struct EstimateWeights {
-  float lexical, semantic, neighbours, flag;
-};
-inline constexpr EstimateWeights kEstimateWeights = {
-    .lexical = kFeatures[kLexical].weight + kFeatures[kCoverage].weight / 2,
-    .semantic = kFeatures[kSemantic].weight,
-    .neighbours = 0.2F,
-    .flag = kFeatures[kSource].weight};
 
 class Formula {
  public:
-  explicit Formula(const Evidence& evidence);
+  // Sets the weights for the query of `evidence`, whose norms are known.
+  void start(const Evidence& evidence);
 
+  // The dense estimate, which sees only a row and the two rows beside it. It decides which entries
+  // get the whole formula.
+  [[nodiscard]] Blend estimate() const;
   // Adds the entries that may score well for a reason that the dense estimate cannot see.
   void nominate(std::vector<Slot>& slots) const;
-  // Fills in the features of an entry in view, and returns its score.
-  float score(Slot slot, Matches& matches, Reasons& reasons) const;
-  // The share of the query's weight that these terms hold.
-  [[nodiscard]] float share_of(uint16_t terms) const {
-    return shares_[0][terms & 15] + shares_[1][terms >> 4 & 15] + shares_[2][terms >> 8 & 15] +
-           shares_[3][terms >> 12];
-  }
+  // The score of an entry in view.
+  [[nodiscard]] float score(Slot slot, Matches& matches) const;
+  // The same, by feature.
+  float explain(Slot slot, Matches& matches, Reasons& reasons) const;
 
  private:
-  const Evidence& evidence_;
-  std::array<std::array<float, 16>, kTermBits / 4> shares_{};  // for each four bits of a mask
-  std::array<Slot, kTermBits> first_mentions_{};
+  using Values = std::array<float, kKind>;
+
+  // Sums a number for each of the query's terms in a set, four terms at a time.
+  class TermSums {
+   public:
+    void fill(const std::array<float, kTermBits>& numbers);
+    float operator()(uint16_t terms) const {
+      return sums_[0][terms & 15] + sums_[1][terms >> 4 & 15] + sums_[2][terms >> 8 & 15] +
+             sums_[3][terms >> 12];
+    }
+
+   private:
+    std::array<std::array<float, 16>, kTermBits / 4> sums_{};
+  };
+
+  [[nodiscard]] Values values_of(Slot slot, const Match& own, Matches& matches) const;
+  [[nodiscard]] bool is_named_step(Slot slot) const;
+
+  const Evidence* evidence_ = nullptr;
+  Values weights_{};  // those of kFeatures, each scaled by how far it applies to this query
+  TermSums share_, rarity_;
 };
 
 }  // namespace rankledger

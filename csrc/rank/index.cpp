@@ -34,13 +34,16 @@ Slot Index::add(const Entry& entry) {
   Segment& segment = segments_.back();
   const Term speaker = speaker_term(entry);
   const uint32_t action = action_of(entry);
+  Style style;
   std::vector<Passage> passages;
   std::vector<Term> terms;
   terms.reserve(entry.text.size() / 4 + 8);
   for (const Span span : passages_of(entry.text)) {
     const size_t first = terms.size();
     const auto text = std::string_view(entry.text).substr(span.begin, span.end - span.begin);
-    append_terms(text, terms);
+    const Signs signs = append_terms(text, terms);
+    if (passages.empty()) style = entry_style(entry, text, signs, action != 0);
+    const size_t opening = passages.empty() ? opening_size(text, style.form) : 0;
     const size_t count = terms.size() - first;
     const auto row = static_cast<uint16_t>(segment.rows + passages.size());
     const uint8_t shape = shape_of_length(count);
@@ -49,13 +52,16 @@ Slot Index::add(const Entry& entry) {
     for (size_t i = first; i < terms.size(); ++i) {
       Posting& posting = segment.postings.add(terms[i], row, is_new);
       posting.shape = is_new ? shape : with_one_more(posting.shape);
+      if (i < opening) posting.shape |= kShapeOpens;
     }
     if (speaker != 0) segment.postings.add(speaker, row, is_new);
     traits_.push_back(traits_of(entry, text, std::span(terms).subspan(first), action));
     for (const Term mark : marks_of(traits_.back(), entry.kind, passages.empty())) {
       if (mark != 0) segment.postings.add(mark, row, is_new);
     }
-    passages.push_back({.end = span.end, .terms = static_cast<uint16_t>(count)});
+    passages.push_back({.end = span.end,
+                        .terms = static_cast<uint16_t>(count),
+                        .style = passage_style(style, text, signs)});
   }
 
   const Name run = name_hash(entry.run);
@@ -106,9 +112,7 @@ void Index::count(Slot slot, int sign) {
   segment_of(slot).hidden_rows -= static_cast<int64_t>(sign) * entry.rows;
 }
 
-int16_t Index::prior_of(Row row) const {
-  return passage_prior(entries_[passages_[row].entry], passages_[row]);
-}
+int16_t Index::prior_of(Row row) const { return passage_prior(*this, row); }
 
 void Index::set_vectors(Slot slot, std::span<const float> values) {
   if (pending_.erase(slot) == 0) return;

@@ -8,6 +8,7 @@
 #include "entry.h"
 #include "rank/bm25.h"
 #include "rank/postings.h"
+#include "rank/style.h"
 #include "rank/vectors.h"
 #include "review/review.h"
 #include "text/passages.h"
@@ -52,6 +53,7 @@ struct Passage {
   Slot entry = 0;
   uint32_t end = 0;    // it begins where the entry's passage before it ends
   uint16_t terms = 0;  // how many, with repeats
+  Style style;
 };
 
 struct Segment {

@@ -19,6 +19,10 @@ inline constexpr size_t kDimGroup = 32;    // int8 vectors are padded to a multi
 // The prior and the score of a row that may not be returned.
 inline constexpr int16_t kHidden = INT16_MIN;
 
+// A prior is a score shifted up by this many bits. The bits below are tags, for `Blend::tags`.
+inline constexpr int kPriorShift = 3;
+inline constexpr int kPriorTags = (1 << kPriorShift) - 1;
+
 struct Plane {
   uint32_t offset;  // in the block, in bytes
   uint32_t flip;    // all ones where the query is negative
@@ -35,6 +39,9 @@ struct Blend {
   int16_t cosine, lexical;
   int16_t neighbours;  // of the two adjacent rows' sum of those
   int16_t flag;        // added as it is where a row's tally has its flag set
+  struct {
+    int16_t any, gain;  // added as it is where a row's prior has any of these tags
+  } tags[2];
 };
 
 // A tally holds a row's BM25 in bits 0 to 14, a flag in bit 15, and a bit for each term above.

@@ -49,7 +49,9 @@ void blend(const Blend& blend, const int16_t* cosines, const uint32_t* tallies,
            scale(static_cast<int>(tallies[row] & kTallyScore), blend.lexical);
   };
   for (size_t row = 0; row < rows; ++row) {
-    const int own = priors[row] + match(row) + ((tallies[row] & kTallyFlag) != 0 ? blend.flag : 0);
+    int own = (priors[row] >> kPriorShift) + match(row);
+    own += (tallies[row] & kTallyFlag) != 0 ? blend.flag : 0;
+    for (const auto& tag : blend.tags) own += (priors[row] & tag.any) != 0 ? tag.gain : 0;
     const int around = scale(match(row - 1) + match(row + 1), blend.neighbours);
     scores[row] = priors[row] == kHidden ? kHidden : static_cast<int16_t>(own + around);
   }

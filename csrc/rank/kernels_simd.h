@@ -148,7 +148,9 @@ class SimdKernels {
         const Words match = Isa::scale(load<Words>(cosines + row), splat(blend.cosine)) +
                             Isa::scale(tally & int16_t{kTallyScore}, splat(blend.lexical));
         after = unless_hidden(prior, match, Words{});
-        next_own = unless_hidden(prior, prior + match + ((tally >> 15) & blend.flag), prior);
+        Words score = (prior >> kPriorShift) + match + ((tally >> 15) & blend.flag);
+        for (const auto& tag : blend.tags) score += ((prior & tag.any) != 0) & tag.gain;
+        next_own = unless_hidden(prior, score, prior);
       }
       if (row > 0) {
         const Words around = Isa::shift_in_last(before, here) + Isa::shift_in_first(here, after);

@@ -27,29 +27,20 @@ void Matches::remember(Slot slot) {
   known_[slot] = static_cast<uint32_t>(matches_.size());
 }
 
-uint16_t Matches::terms_of(Slot slot) const {
-  if (!evidence_->view.shows(slot)) return 0;
-  const IndexedEntry& entry = evidence_->index->entries()[slot];
-  uint32_t all = 0;
-  for (Row row = entry.first_row; row < entry.first_row + entry.rows; ++row) {
-    all |= evidence_->tallies[row];
-  }
-  return static_cast<uint16_t>(all >> kTallyTermShift);
-}
-
 Match Matches::of_row(Row row, bool estimated) const {
   const Evidence& evidence = *evidence_;
   const uint32_t tally = evidence.tallies[row];
   const float cosine = estimated ? static_cast<float>(evidence.cosines[row]) * (1 / kCosineUnit)
                                  : evidence.index->vectors().cosine(evidence.probe, row);
   const auto terms = static_cast<uint16_t>(tally >> kTallyTermShift);
-  return {.row = row,
-          .lexical = static_cast<float>(tally & kTallyScore) * evidence.norms.per_tally,
-          .semantic = (cosine - evidence.norms.mean_cosine) * evidence.norms.per_cosine,
-          .cosine = cosine,
-          .row_terms = terms,
-          .entry_terms = terms,
-          .flag = (tally & kTallyFlag) != 0};
+  return {
+      .row = row,
+      .lexical = static_cast<float>(tally & kTallyScore) * evidence.norms.per_tally,
+      .semantic = std::max(-1.F, (cosine - evidence.norms.mean_cosine) * evidence.norms.per_cosine),
+      .cosine = cosine,
+      .row_terms = terms,
+      .entry_terms = terms,
+      .flag = (tally & kTallyFlag) != 0};
 }
 
 Match Matches::work_out(Slot slot) const {

@@ -10,6 +10,8 @@ struct Norms {
   float mean_cosine = 0, best_cosine = 0;
   float per_cosine = 0;  // 1 / (best - mean)
   float per_tally = 0;   // 1 / the best tally
+  // The shares of these forms among the passages nearest to the query. The rest are actions.
+  float turns = 0, notes = 0;
 };
 
 // An entry's best passage. A hidden or missing entry matches with all zeros.
@@ -50,8 +52,6 @@ class Matches {
     if (known_[slot] == 0) remember(slot);
     return matches_[known_[slot] - 1].second;
   }
-  // The query's terms in the entry, without the cost of its cosines. Takes kNoSlot too.
-  [[nodiscard]] uint16_t terms_of(Slot slot) const;
   // Whether the entry is in view or not.
   [[nodiscard]] Match work_out(Slot slot) const;
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "rank/features.h"
+#include "rank/style.h"
+#include "text/words.h"
 
 namespace rankledger {
 namespace {
@@ -20,7 +21,8 @@ void Query::parse(std::string_view subgoal, std::string_view context, const Inde
                   const View& view) {
   text = subgoal;
   sequence.clear();
-  append_terms(subgoal, sequence);
+  signs = append_terms(subgoal, sequence);
+  steps = named_steps(subgoal);
   std::vector<Term> around;
   if (!context.empty()) append_terms(context, around);
 
@@ -118,12 +120,15 @@ void Query::tally(const Index& index, uint32_t* tallies) const {
         rows[posting.row] += (most * impacts[posting.shape] >> 16) | bit;
       }
     }
-    for (const QueryTerm& term : terms) {
-      if (term.from_context) continue;
-      for (const Posting posting : segments[s].postings.find(as_speaker(term.term))) {
+    const auto flag_speaker = [&](Term name) {
+      for (const Posting posting : segments[s].postings.find(as_speaker(name))) {
         rows[posting.row] |= kTallyFlag;
       }
+    };
+    for (const QueryTerm& term : terms) {
+      if (!term.from_context) flag_speaker(term.term);
     }
+    if (signs.self > 0) flag_speaker(look_up_word("user").term);  // Whoever says "I" is the user.
   }
 }
 

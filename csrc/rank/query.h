@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "rank/view.h"
+#include "text/steps.h"
 
 namespace rankledger {
 
@@ -25,7 +26,9 @@ struct QueryTerm {
 
 struct Query {
   std::string_view text;
-  std::vector<Term> sequence;    // the sub-goal's terms in order, with repeats
+  std::vector<Term> sequence;  // the sub-goal's terms in order, with repeats
+  Signs signs;
+  std::vector<StepRange> steps;  // those that the sub-goal names
   std::vector<QueryTerm> terms;  // heaviest first; those that no row holds come last
   size_t scored = 0;             // how many of `terms` add to the tallies
   float tally_unit = 0;          // the BM25 that one unit of a tally stands for

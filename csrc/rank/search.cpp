@@ -8,8 +8,7 @@ namespace rankledger {
 namespace {
 
 constexpr size_t kRowsForBestCosine = 24;
-// Keeps the semantic feature in bounds where no row stands out.
-constexpr float kLeastCosineRange = 0.04F;
+constexpr size_t kRowsForForms = 5;
 constexpr size_t kMostCandidates = 4096;  // however many copies crowd them
 constexpr size_t kMostRetracted = 16;
 
@@ -24,7 +23,12 @@ Depths depths_for(size_t wanted, size_t rows) {
           .rescored = 2 * wanted + 8 + 6 * doublings};
 }
 
-int16_t to_factor(float value) { return static_cast<int16_t>(std::min(value * 32768, 32767.F)); }
+// How far above the mean cosine chance alone takes some row. A best cosine within this is not
+// stretched to a full match.
+float chance_range(float mean_cosine, size_t dim) {
+  const float share = std::clamp(6 / std::sqrt(static_cast<float>(dim)), 0.3F, 1.F);
+  return std::max(0.04F, share * (1 - mean_cosine));
+}
 
 }  // namespace
 
@@ -36,12 +40,12 @@ bool Search::run(const Index& index, const Request& request, std::vector<Candida
   gather(request);
   set_norms();
 
-  const Formula formula(evidence_);
+  formula_.start(evidence_);
   for (size_t wanted = review_depth(request.k);; wanted *= 4) {
-    rank(formula, request.exact, wanted);
+    rank(request.exact, wanted);
     candidates.clear();
     candidates.reserve(scored_.size());
-    for (const Scored& best : scored_) candidates.push_back(scored_candidate(formula, best.slot));
+    for (const Scored& best : scored_) candidates.push_back(consider(best.slot));
     const bool has_more = candidates.size() == wanted && wanted < kMostCandidates;
     if (!has_more || !is_crowded(candidates, request.k)) break;
   }
@@ -50,18 +54,18 @@ bool Search::run(const Index& index, const Request& request, std::vector<Candida
 }
 
 // Leaves the `wanted` best entries in `scored_`, best first.
-void Search::rank(const Formula& formula, bool exact, size_t wanted) {
+void Search::rank(bool exact, size_t wanted) {
   const Depths depths = depths_for(wanted, evidence_.view.rows());
   slots_.clear();
   if (exact || evidence_.view.rows() <= 2 * depths.estimated) {
     for (Slot slot = 0; slot < evidence_.index->entries().size(); ++slot) {
       if (evidence_.view.shows(slot)) slots_.push_back(slot);
     }
-    keep_best(formula, Precision::kExact, wanted);
+    keep_best(Precision::kExact, wanted);
   } else {
-    shortlist(formula, depths.estimated);
-    keep_best(formula, Precision::kEstimated, depths.rescored);
-    keep_best(formula, Precision::kRescored, wanted);
+    shortlist(depths.estimated);
+    keep_best(Precision::kEstimated, depths.rescored);
+    keep_best(Precision::kRescored, wanted);
   }
   std::sort(scored_.begin(), scored_.end());
 }
@@ -92,11 +96,26 @@ void Search::set_norms() {
 
   const std::span<const Row> nearest = best_rows(cosines_.data(), kRowsForBestCosine);
   for (const Row row : nearest) vectors.prefetch(row);
-  norms.best_cosine = norms.mean_cosine = evidence_.probe.mean_cosine;
+  std::array<std::pair<float, Row>, kRowsForForms> best;
+  best.fill({-2.F, 0});
   for (const Row row : nearest) {
-    norms.best_cosine = std::max(norms.best_cosine, vectors.cosine(evidence_.probe, row));
+    std::pair next(vectors.cosine(evidence_.probe, row), row);
+    for (auto& kept : best) {
+      if (next > kept) std::swap(next, kept);
+    }
   }
-  norms.per_cosine = 1 / std::max(norms.best_cosine - norms.mean_cosine, kLeastCosineRange);
+  norms.mean_cosine = evidence_.probe.mean_cosine;
+  norms.best_cosine = std::max(norms.mean_cosine, best[0].first);
+  norms.per_cosine = 1 / std::max(norms.best_cosine - norms.mean_cosine,
+                                  chance_range(norms.mean_cosine, vectors.dim()));
+
+  const size_t count = std::min(best.size(), nearest.size());
+  norms.turns = norms.notes = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const Form form = evidence_.index->passages()[best[i].second].style.form;
+    if (form != Form::kAction)
+      (form == Form::kTurn ? norms.turns : norms.notes) += 1 / static_cast<float>(count);
+  }
 }
 
 // The rows in view with the highest values, in no order: `count` of them, or a few more.
@@ -122,17 +141,10 @@ std::span<const Row> Search::best_rows(const int16_t* values, size_t count) {
 }
 
 // Picks the entries that get the whole formula, by a dense estimate of it for every row.
-void Search::shortlist(const Formula& formula, size_t count) {
+void Search::shortlist(size_t count) {
   const Index& index = *evidence_.index;
-  const Norms& norms = evidence_.norms;
-  const EstimateWeights& weights = kEstimateWeights;
-  const Blend blend = {
-      .cosine = to_factor(weights.semantic * norms.per_cosine * kScoreUnit / kCosineUnit),
-      .lexical = to_factor(weights.lexical * norms.per_tally * kScoreUnit),
-      .neighbours = to_factor(weights.neighbours),
-      .flag = static_cast<int16_t>(weights.flag * kScoreUnit)};
-  kernels().blend(blend, cosines_.data(), tallies_.data(), evidence_.view.priors(), rows_,
-                  estimates_.data());
+  kernels().blend(formula_.estimate(), cosines_.data(), tallies_.data(), evidence_.view.priors(),
+                  rows_, estimates_.data());
 
   // A few long entries can own all of the best rows.
   for (size_t rows = count;; rows *= 4) {
@@ -155,7 +167,7 @@ void Search::shortlist(const Formula& formula, size_t count) {
         slots_.push_back(other);
     }
   }
-  formula.nominate(slots_);
+  formula_.nominate(slots_);
   std::erase_if(slots_, [&](Slot slot) { return !evidence_.view.shows(slot); });
   std::sort(slots_.begin() + static_cast<ptrdiff_t>(picked), slots_.end());
   std::inplace_merge(slots_.begin(), slots_.begin() + static_cast<ptrdiff_t>(picked), slots_.end());
@@ -163,7 +175,7 @@ void Search::shortlist(const Formula& formula, size_t count) {
 }
 
 // Scores `slots_` by the formula and leaves the best of them there, and in `scored_`.
-void Search::keep_best(const Formula& formula, Precision precision, size_t count) {
+void Search::keep_best(Precision precision, size_t count) {
   const Index& index = *evidence_.index;
   if (precision == Precision::kRescored) {
     for (const Slot slot : slots_) {
@@ -175,8 +187,7 @@ void Search::keep_best(const Formula& formula, Precision precision, size_t count
   }
   matches_.start(evidence_, precision);
   scored_.clear();
-  Reasons reasons{};
-  for (const Slot slot : slots_) scored_.push_back({formula.score(slot, matches_, reasons), slot});
+  for (const Slot slot : slots_) scored_.push_back({formula_.score(slot, matches_), slot});
   if (scored_.size() > count) {
     std::nth_element(scored_.begin(), scored_.begin() + static_cast<ptrdiff_t>(count),
                      scored_.end());
@@ -186,9 +197,9 @@ void Search::keep_best(const Formula& formula, Precision precision, size_t count
   for (const Scored& best : scored_) slots_.push_back(best.slot);
 }
 
-Candidate Search::scored_candidate(const Formula& formula, Slot slot) {
+Candidate Search::consider(Slot slot) {
   Candidate candidate = candidate_of(slot, matches_.of(slot));
-  candidate.score = formula.score(slot, matches_, candidate.reasons);
+  candidate.score = formula_.explain(slot, matches_, candidate.reasons);
   return candidate;
 }
 

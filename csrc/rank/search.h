@@ -44,7 +44,7 @@ class Search {
            std::vector<Candidate>& retracted);
   // These two go on from the last run, while its index is held.
   [[nodiscard]] const Evidence& evidence() const { return evidence_; }
-  Candidate consider(Slot slot) { return scored_candidate(Formula(evidence_), slot); }
+  Candidate consider(Slot slot);
 
  private:
   struct Scored {
@@ -58,15 +58,15 @@ class Search {
 
   void gather(const Request& request);
   void set_norms();
-  void rank(const Formula& formula, bool exact, size_t wanted);
-  void shortlist(const Formula& formula, size_t count);
-  void keep_best(const Formula& formula, Precision precision, size_t count);
+  void rank(bool exact, size_t wanted);
+  void shortlist(size_t count);
+  void keep_best(Precision precision, size_t count);
   std::span<const Row> best_rows(const int16_t* values, size_t count);
   [[nodiscard]] Candidate candidate_of(Slot slot, const Match& match) const;
-  Candidate scored_candidate(const Formula& formula, Slot slot);
   void find_retracted(std::vector<Candidate>& retracted);
 
   Evidence evidence_;
+  Formula formula_;
   Matches matches_;
   size_t rows_ = 0;  // a multiple of kBlockRows
   std::vector<uint32_t> tallies_;

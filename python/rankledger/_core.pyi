@@ -4,6 +4,7 @@ from typing import Any
 from .entries import Entry, Hit, Notice
 
 FEATURES: tuple[str, ...]
+WEIGHTS: tuple[float, ...]
 MAX_DIM: int
 
 def set_result_types(entry: type[Entry], hit: type[Hit], notice: type[Notice], /) -> None: ...

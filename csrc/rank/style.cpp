@@ -1,0 +1,65 @@
+#include "rank/style.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "text/characters.h"
+
+namespace rankledger {
+namespace {
+
+constexpr size_t kLongestName = 32;
+constexpr size_t kOpeningTerms = 16;
+constexpr size_t kVerbReach = 32;  // in bytes of a command's arguments
+
+bool contains(std::string_view text, char character) {
+  return text.find(character) != std::string_view::npos;
+}
+
+// The verb is the first word of a tool's name (edit_file), or early in its arguments. The rest of
+// the name says nothing of this call: str_replace_editor also views files.
+bool makes_change(std::string_view action) {
+  const std::string_view command = action.substr(0, action.find('\n'));
+  const std::string_view verb(command.begin(), std::ranges::find_if_not(command, is_letter));
+  const std::string_view arguments =
+      command.substr(std::min(command.find_first_of(" ("), command.size()), kVerbReach);
+  std::vector<Term> unused;
+  return append_terms(verb, unused).has_change || append_terms(arguments, unused).has_change;
+}
+
+}  // namespace
+
+Style entry_style(const Entry& entry, std::string_view passage, const Signs& signs,
+                  bool is_action) {
+  if (is_action) return {Form::kAction, makes_change(passage) ? kMakesChange : Tags{0}};
+  const bool is_personal = signs.self + signs.reader > 0 || contains(passage, '!');
+  return {is_personal && entry.kind == Kind::kObservation ? Form::kTurn : Form::kNote, 0};
+}
+
+Style passage_style(Style of_entry, std::string_view passage, const Signs& signs) {
+  const int tags = (signs.has_time ? kHasTime : 0) | (signs.has_value ? kHasValue : 0) |
+                   (contains(passage, '?') ? kAsks : 0) |
+                   (signs.reader > signs.self ? kAdvises : 0);
+  return {of_entry.form, static_cast<Tags>(of_entry.tags | tags)};
+}
+
+size_t opening_size(std::string_view passage, Form form) {
+  if (form != Form::kAction) return kOpeningTerms;
+  std::vector<Term> command;
+  append_terms(passage.substr(0, passage.find('\n')), command);
+  return command.size();
+}
+
+Term speaker_term(const Entry& entry) {
+  std::string_view name = entry.source ? *entry.source : std::string_view();
+  if (name.empty()) {
+    const size_t colon = std::string_view(entry.text).substr(0, kLongestName).find(':');
+    if (colon == std::string_view::npos) return 0;
+    name = std::string_view(entry.text).substr(0, colon);
+  }
+  std::vector<Term> terms;
+  append_terms(name, terms);
+  return terms.empty() ? 0 : as_speaker(terms.back());
+}
+
+}  // namespace rankledger

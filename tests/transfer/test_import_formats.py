@@ -155,9 +155,11 @@ def test_the_way_a_file_was_saved_changes_nothing(name, change):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b'{"text": "a"}\n{"text": "b",}\n', r"line 2, column \d+: not valid JSON"),
+        (b'{"text": "a"}\n{"text": "b",}\n', r"line 2, column \d+: .* a stray comma"),
+        (b'```json\n{"text": "a"}\n```', "line 1, column 1: .* a code fence"),
         (b'{"text": "a"}\n{"text": "cut', "line 2: the file ends before"),
         (b'{"text": "a"}\n\n{"note": "b"}', "line 3: expected a field 'text'.*only note"),
+        (b'{"turns": ["a"], "observation": "b"}', "line 1: expected .*only turns, observation"),
         (b'[{"text": "a", "step": "first"}]', r"item\[0\]: step must be a whole number"),
         (b'{"text": "a", "vector": "up"}', "line 1: vector must be a list"),
         (b'{"text": "a"}\n12', "line 2: expected an object or a string, not 12"),

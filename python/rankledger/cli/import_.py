@@ -33,6 +33,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _describe(summary: ImportSummary) -> str:
+    if not summary.added + summary.skipped:
+        return "it holds no text, so nothing was added"
     added = f"added {counted(summary.added)}"
     if summary.added and summary.runs:
         one, *others = summary.runs

@@ -11,6 +11,7 @@ from typing import Any
 from ..errors import InputError, StorageError
 from ..ledger import Ledger
 from ..vectors import EmbedderChoice
+from .terminal import warn
 
 
 def add_ledger_arguments(parser: argparse.ArgumentParser, *, creates: bool = False) -> None:
@@ -44,6 +45,11 @@ def open_or_create(args: argparse.Namespace, embedder: EmbedderChoice) -> Iterat
         # SQLite keeps the write-ahead log for as long as anyone else has the file open.
         if unused and not os.path.exists(f"{ledger.path}-wal"):
             os.remove(ledger.path)
+
+
+def hint_at_other_scopes(ledger: Ledger) -> None:
+    if not len(ledger) and (scopes := ledger.info()["scopes"]):
+        warn(f"the scope {ledger.scope} is empty; the file has others, such as --scope {scopes[0]}")
 
 
 def entry_id(text: str) -> int:

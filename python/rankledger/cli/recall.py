@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any, get_args
 
 from ..entries import Hit, Kind, Recall
-from .ledger_options import add_ledger_arguments, entry_id, open_existing
+from .ledger_options import add_ledger_arguments, entry_id, hint_at_other_scopes, open_existing
 from .terminal import excerpt, print_json, print_table, progress_bar, say
 
 
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with open_existing(args) as ledger:
+        hint_at_other_scopes(ledger)
         with progress_bar("Embedding") as progress:
             ledger.embed_pending(progress)
         recall = ledger.recall(
@@ -64,7 +65,7 @@ def _print_hits(recall: Recall, subgoal: str, explain: bool) -> None:
         text = notes + excerpt(hit.passage, about=subgoal)
         rows.append((entry.id, entry.step, hit.score, entry.kind, entry.source, text))
     if rows:
-        print_table(("id", "step", "score", "kind", "source", "text"), rows)
+        print_table(("id", "step", "score", "kind", "source", "text"), rows, drop_empty=True)
     else:
         say("No active entry matches.")
     for notice in recall.notices:

@@ -8,7 +8,7 @@ from typing import get_args
 
 from ..entries import Entry, Kind, Status
 from ..ledger import Ledger
-from .ledger_options import add_ledger_arguments, entry_id, open_existing
+from .ledger_options import add_ledger_arguments, entry_id, hint_at_other_scopes, open_existing
 from .terminal import excerpt, print_fields, print_json, print_table, say
 
 _LISTED_CHARACTERS = 100
@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with open_existing(args) as ledger:
+        hint_at_other_scopes(ledger)
         if args.id is None:
             _list(ledger.entries(run=args.run, kinds=args.kind, status=args.status), args)
         elif args.json:
@@ -50,7 +51,7 @@ def _list(entries: list[Entry], args: argparse.Namespace) -> None:
 
 def _print_entries(entries: list[Entry]) -> None:
     rows = [(e.id, e.step, e.kind, e.status, excerpt(e.text, _LISTED_CHARACTERS)) for e in entries]
-    print_table(("id", "step", "kind", "status", "text"), rows)
+    print_table(("id", "step", "kind", "status", "text"), rows, drop_empty=True)
 
 
 def _show(ledger: Ledger, entry: Entry) -> None:

@@ -56,10 +56,17 @@ def counted(number: int, one: str = "entry", many: str = "entries") -> str:
 
 
 def print_table(
-    columns: Sequence[str], rows: Iterable[Sequence[object]], *, title: str | None = None
+    columns: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    title: str | None = None,
+    drop_empty: bool = False,
 ) -> None:
     """Columns of numbers align right. `None` is an empty cell."""
     rows = list(rows)
+    if drop_empty:
+        kept = [n for n in range(len(columns)) if any(row[n] is not None for row in rows)]
+        columns, rows = [columns[n] for n in kept], [[row[n] for n in kept] for row in rows]
     table = Table(title=title, box=box.SIMPLE_HEAD, show_edge=False, title_justify="left")
     table.pad_edge, table.collapse_padding = False, True
     for index, column in enumerate(columns):

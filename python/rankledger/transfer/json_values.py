@@ -40,6 +40,10 @@ def _explain(error: json.JSONDecodeError, first_line: int) -> str:
         return f"line {first_line}: the file ends before the JSON that starts here does"
     cause = error.msg.removesuffix(" at").lower()
     near = error.doc[error.pos : error.pos + 20].partition("\n")[0]
+    if near.startswith(("]", "}", ",")) and "," in (near[0], error.doc[: error.pos].rstrip()[-1:]):
+        cause = "a stray comma"
+    elif near.startswith(("//", "/*", "#", "```")):
+        cause = "a comment or a code fence"
     begun = "" if error.lineno == first_line else f", in the value from line {first_line}"
     return f"line {error.lineno}, column {error.colno}: not valid JSON: {cause} at {near!r}{begun}"
 

@@ -136,7 +136,7 @@ def _read_history(items: _Items, default_run: str, contents: Contents, run: str 
                 contents.exported.append(read_exported(item, where, run))
             elif is_message(item) and not {"text", "kind"} <= item.keys():
                 records.extend(chat.read(item, where, index))
-            elif "text" not in item and ("action" in item or "observation" in item):
+            elif _is_step(item):
                 records.append(_read_step(item, where, index))
             elif "text" in item or "content" in item:
                 records.append(read_entry(item, where, index))
@@ -150,6 +150,14 @@ def _read_history(items: _Items, default_run: str, contents: Contents, run: str 
             f"but found only {', '.join(item):.200}"
         )
     _add(records, default_run, contents, run)
+
+
+def _is_step(item: dict[str, Any]) -> bool:
+    if "text" in item or "action" in item:
+        return "text" not in item
+    # Beside a list, an observation is one field of some larger thing, which would be lost.
+    others = [value for name, value in item.items() if name != "observation"]
+    return "observation" in item and not any(isinstance(value, list) and value for value in others)
 
 
 def _read_step(item: dict[str, Any], where: str, index: int) -> Record:

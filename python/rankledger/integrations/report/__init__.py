@@ -1,0 +1,40 @@
+"""One self-contained HTML page that shows what a run wrote and recalled."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
+
+from ...errors import missing_extra
+from ...ledger import Ledger
+from .run_view import RunView, shortened
+
+try:
+    import jinja2
+except ImportError as error:
+    raise missing_extra("The report", "report") from error
+
+__all__: list[str] = []
+
+
+def render_report(ledger: Ledger, run: str | None) -> str:
+    """`None` stands for the entries that belong to no run."""
+    template, style, script = (
+        files(__name__).joinpath(f"page.{kind}").read_text("utf-8")
+        for kind in ("html", "css", "js")
+    )
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["shortened"] = shortened
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    return environment.from_string(template).render(
+        view=RunView(ledger, run),
+        file=Path(ledger.path).name,
+        scope=ledger.scope,
+        style=style,
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )

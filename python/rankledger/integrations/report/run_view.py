@@ -1,0 +1,169 @@
+"""Gathers what the page shows of one run."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import Counter
+from dataclasses import dataclass, field
+from statistics import median
+from typing import Any, NamedTuple
+
+from ...entries import Entry
+from ...harness import StepRecord, read_goal, read_steps
+from ...ledger import Ledger
+from ...quoting import printable
+
+_SHOWN_CHARACTERS = 1000
+
+
+def shortened(text: str, length: int = _SHOWN_CHARACTERS) -> str:
+    return printable(text[:length]) + "…" * (len(text) > length)
+
+
+@dataclass
+class Step:
+    number: int | None
+    agent: str | None
+    written: list[int] = field(default_factory=list)
+    record: StepRecord | None = None
+    """None for a step that was imported, or written with no harness."""
+
+
+class Revision(NamedTuple):
+    entry: Entry
+    start: float
+    end: float
+    """When it held, in percent of the run."""
+    fate: str
+
+
+class RunView:
+    def __init__(self, ledger: Ledger, run: str | None) -> None:
+        self.run = run
+        self.goal = None if run is None else read_goal(ledger, run)
+        self.records = [] if run is None else read_steps(ledger, run)
+        self._entries = {entry.id: entry for entry in ledger.entries()}
+        self.own = [entry for entry in self._entries.values() if entry.run == run]
+        self._endings = {
+            id: (number, reason)
+            for number, id, status, reason in ledger._changes()
+            if id in self._entries and self._entries[id].status == status
+        }
+        placed = _place_steps(self.records, self.own)
+        self._starts = [start for start, _ in placed]
+        self.steps = [step for _, step in placed]
+        self.recalls = Counter(item.id for record in self.records for item in record.injected)
+        self.decisions = self._decision_chains(ledger)
+        items = [entry for entry in self.own if entry.kind in ("commitment", "question")]
+        self.open_items = [entry for entry in items if entry.status == "active"]
+        self.closed_items = [entry for entry in items if entry.status != "active"]
+
+    def _decision_chains(self, ledger: Ledger) -> list[list[Revision]]:
+        chains, seen = [], set()
+        for entry in self.own:
+            if entry.kind == "decision" and entry.id not in seen:
+                chain = [each for each in ledger.history(entry.id) if each.id in self._entries]
+                seen |= {each.id for each in chain}
+                chains.append([self._revision(self._entries[each.id]) for each in chain])
+        return chains
+
+    def _revision(self, entry: Entry) -> Revision:
+        end = self._percent(self._endings[entry.id][0]) if entry.id in self._endings else 100
+        return Revision(entry, self._percent(entry.id), end, self.fate(entry))
+
+    def _percent(self, number: int) -> float:
+        """Where a write or a change of status falls among the steps."""
+        return round(100 * max(0, bisect_right(self._starts, number) - 1) / len(self.steps), 2)
+
+    def fate(self, entry: Entry) -> str:
+        number, reason = self._endings.get(entry.id, (0, None))
+        if entry.status == "superseded":
+            return "replaced by " + (f"#{number}" if number in self._entries else "a purged entry")
+        return entry.status + (f": {shortened(reason, 300)}" if reason else "")
+
+    def figures(self) -> dict[str, str]:
+        figures = {"steps": f"{len(self.steps):,}", "entries": f"{len(self.own):,}"}
+        if not (records := self.records):
+            return figures
+        figures["steps that recalled"] = f"{sum(bool(each.injected) for each in records):,}"
+        figures["median prompt tokens"] = f"{median(each.prompt_tokens for each in records):,.0f}"
+        reported = [each for each in records if each.cached_tokens is not None]
+        if prompted := sum(each.prompt_tokens for each in reported):
+            cached = sum(each.cached_tokens or 0 for each in reported)
+            figures["of prompts cached"] = f"{cached / prompted:.0%}"
+        figures["median memory time"] = f"{median(map(_memory_ms, records)):,.1f} ms"
+        return figures
+
+    def data(self) -> dict[str, Any]:
+        """What the page's script reads. It holds no entry that this run had nothing to do with."""
+        ids = {entry.id for entry in self.own} | self.recalls.keys()
+        ids |= {id for record in self.records for id in record.core}
+        ids |= {revision.entry.id for chain in self.decisions for revision in chain}
+        shown = [entry for entry in self._entries.values() if entry.id in ids]
+        return {
+            "entries": {entry.id: self._entry_data(entry) for entry in shown},
+            "steps": [_step_data(step) for step in self.steps],
+        }
+
+    def _entry_data(self, entry: Entry) -> dict[str, Any]:
+        names = {"source": entry.source, "key": entry.key, "agent": entry.agent}
+        names["run"] = None if entry.run == self.run else entry.run
+        return {name: shortened(value, 200) for name, value in names.items() if value} | {
+            "kind": entry.kind,
+            "step": entry.step,
+            "text": shortened(entry.text),
+            "cut": max(0, len(entry.text) - _SHOWN_CHARACTERS),
+            "fate": self.fate(entry),
+        }
+
+
+def _place_steps(records: list[StepRecord], entries: list[Entry]) -> list[tuple[int, Step]]:
+    """The steps in their order, each with the id of the first entry that it wrote."""
+    placed, start = [], 0
+    for record in records:
+        start = min(record.written, default=start)
+        placed.append((start, Step(record.step, record.agent, list(record.written), record)))
+    by_number = {(step.agent, step.number): step for _, step in placed}
+    accounted_for = {id for record in records for id in record.written}
+    for entry in entries:
+        if entry.id not in accounted_for:
+            key = entry.agent, entry.step
+            if entry.step is None or key not in by_number:
+                by_number[key] = Step(entry.step, entry.agent)
+                placed.append((entry.id, by_number[key]))
+            by_number[key].written.append(entry.id)
+    return sorted(placed, key=lambda pair: pair[0])
+
+
+def _memory_ms(record: StepRecord) -> float:
+    return 1000 * sum(seconds for phase, seconds in record.seconds.items() if phase != "generate")
+
+
+def _step_data(step: Step) -> dict[str, Any]:
+    agent = step.agent and shortened(step.agent, 200)
+    data: dict[str, Any] = {"number": step.number, "agent": agent, "written": step.written}
+    if (record := step.record) is None:
+        return data
+    recalled = [
+        {
+            "id": item.id,
+            "section": item.section,
+            "score": round(item.score, 2),
+            "reasons": {name: round(x, 2) for name, x in item.reasons.items() if abs(x) >= 0.005},
+        }
+        for item in record.injected
+    ]
+    return data | {
+        "subgoal": record.subgoal and shortened(record.subgoal, 300),
+        "policy": record.policy,
+        "why": record.why,
+        "recalled": recalled,
+        "core": record.core,
+        "evicted": record.evicted,
+        "promptTokens": record.prompt_tokens,
+        "cachedTokens": record.cached_tokens,
+        "recalledTokens": record.recalled_tokens,
+        "generatedTokens": record.generated_tokens,
+        "modelSeconds": round(record.seconds.get("generate", 0), 3),
+        "memoryMs": round(_memory_ms(record), 2),
+    }

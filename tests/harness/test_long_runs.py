@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from harness_parts import (
     SHELL,
@@ -153,3 +155,18 @@ def test_5000_steps_stay_flat_and_mostly_repeat_the_last_prompt(quick):
     assert sum(sizes[4000:]) < 1.05 * sum(sizes[1000:2000])
     assert repeated / sent > 0.8
     assert len(read_steps(quick, harness.run)) == 5000
+
+
+@pytest.mark.parametrize("as_calls", [True, False])
+def test_replayed_agent_runs_mostly_repeat_the_last_prompt(quick, shared_data, as_calls):
+    """A sample of every run. bench/loop.py replays 2,000 steps."""
+    runs = [json.loads(file.read_text()) for file in sorted((shared_data / "ama").rglob("*.json"))]
+    harness = Harness(None, quick, goal="g", window=8000, tools=[SHELL] if as_calls else None)
+    repeated, sent, previous, given = 0, 0, "", "Start"
+    for step in [step for run in runs for step in run["trajectory"]][::10]:
+        action, observation = str(step["action"]), str(step["observation"])
+        reply = calling(call("shell", command=action)) if as_calls else action
+        prompt = text_of(say(harness, given, reply))
+        repeated, sent = repeated + shared_start(previous, prompt), sent + len(prompt)
+        previous, given = prompt, result(observation) if as_calls else observation
+    assert repeated / sent > 0.7

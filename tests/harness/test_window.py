@@ -21,8 +21,9 @@ from rankledger import Harness, Ledger
 from rankledger.errors import ContextLengthError, InputError
 from rankledger.harness import read_steps
 from rankledger.models import Reply
-from rankledger.tokens import estimate_tokens
+from rankledger.tokens import estimate_tokens, token_counter
 
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LOG = "".join(
     "The failing fixture is called quokka_cache.\n" if n == 700 else f"line {n}: {chatter(n)}\n"
     for n in range(1500)
@@ -131,6 +132,12 @@ def test_an_oversized_input_is_stored_whole_shown_in_part_and_recalled_at_once(q
     assert len(quick) == 2
 
 
+def test_recall_looks_past_the_part_of_an_oversized_input_that_is_shown(quick):
+    text = f"Name the failing fixture. Which fixture is failing?\n\n{LOG}"
+    turn = Harness(None, quick, goal="g", window=2000).prepare(text, subgoal="failing fixture name")
+    assert "quokka_cache" in turn.recall.text
+
+
 def test_a_model_reads_an_oversized_result_by_offset(quick):
     harness = Harness(None, quick, goal="g", window=3000, tools=[SHELL])
     say(harness, "go", calling(call("shell", command="cat log")))
@@ -179,6 +186,19 @@ def test_the_window_holds_by_the_models_own_count(quick):
     harness = Harness(model, quick, goal="g", window=1000)
     for step in range(60):
         assert model.count_tokens(harness.step(chatter(step)).messages) <= 1000
+
+
+@pytest.mark.parametrize("tokenizer", [SMOLLM, None])
+def test_code_json_and_cjk_fit_by_a_real_count(quick, tokenizer):
+    count = token_counter(SMOLLM)
+    texts = ["for (i=0;i<n;++i) a[i]^=b[i];\n", '{"id": "9f3a7c", "v": [0.25]}', "設定を変更した。"]
+    harness = Harness(None, quick, goal="g", window=1500, tokenizer=tokenizer)
+    sizes = []
+    for step in range(40):
+        turn = say(harness, texts[step % 3] * (step * 7 % 50 + 1))
+        chatml = (f"<|im_start|>{m['role']}\n{m['content']}<|im_end|>\n" for m in turn.messages)
+        sizes.append(count("".join(chatml) + "<|im_start|>assistant\n"))
+    assert 1000 < max(sizes) <= 1500
 
 
 _TEXTS = st.builds(

@@ -200,7 +200,7 @@ class Harness:
                 recall=injection.recall,
                 why=why,
                 core=[hit.entry.id for hit in layout.core.hits],
-                shown=layout.shown(),
+                shown=layout.shown,
                 _draft=draft,
             )
 
@@ -347,11 +347,9 @@ class Harness:
             writer = Writer(self.ledger, transcript, self._notes, transcript.window)
             for result in paired(open_calls(transcript.window), (), close=True):
                 writer.add(result, transcript.state.step)
-            records = (message.record for message in (*transcript.window, *writer.messages))
-            after = max(records, default=transcript.state.after)
-            state = replace(transcript.state, after=after, request=None, evicted_request=None)
-            transcript.release()
-            transcript.save(replace(state, credit=0), None, [])
+            state = replace(transcript.state, request=None, evicted_request=None, credit=0)
+            everything = len(transcript.window) + len(writer.messages)
+            writer.finish(state, transcript.window, everything, None, self.goal)
 
     def fork(self, step: int) -> Harness:
         """A harness on a new run that holds this one's first `step` steps, and none of the rest."""
@@ -394,7 +392,7 @@ class Harness:
         with self._lock:
             self._refresh()
             layout = self._manager.lay_out([], self.window)
-            return self._reading.search(query, layout, max(layout.budget, self.window // 12))
+            return self._reading.search(query, layout, max(layout.budget, self.window // 16))
 
     def read(self, id: int, offset: int = 0) -> str:
         """A quoted part of an entry, from a character offset, that fits the window with ease."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..errors import InputError
 from ..quoting import defuse
@@ -15,13 +16,17 @@ from .marks import GUIDE
 from .messages import Chat, Message
 
 _EARLIER = "[Earlier steps are not shown.]"
+_GO_ON = "Go on from the message above."
 _TOO_LONG = "[The latest step is too long to be shown.]"
 # A smaller window has no room for an input beside its fixed part.
 _LEAST_FREE = LEAST_SHARE + 42
 _LEAST_RECALL = 300
+# An input that follows the recall block is prefilled again once the block is gone. So one with
+# more tokens than this goes before it, as a tool's result does.
+_LONGEST_REPEATED = 200
 
 
-@dataclass(slots=True)
+@dataclass
 class Layout:
     """Which messages one prompt holds."""
 
@@ -36,6 +41,7 @@ class Layout:
     """The tokens left for recalled lines."""
     credit: int = 0
 
+    @cached_property
     def shown(self) -> frozenset[int]:
         """The entries that the window and CORE show whole."""
         ids = [id for message in self.kept if message.limit is None for id in message.entries]
@@ -59,7 +65,7 @@ class Frame:
         self._meter = meter
         self.tokens = meter.frame(self.system, self.tools)
         self._checksum = zlib.crc32(json.dumps([text, tools]).encode())
-        self.recall_frame = meter.count(injection.FRAME) + meter.per_message
+        self.recall_frame = meter.count(injection.FRAME + _GO_ON) + meter.per_message
         self.stub = meter.count(_EARLIER) + meter.per_message
 
     def free(self, window: int) -> int:
@@ -73,7 +79,7 @@ class Frame:
     def shares(self, window: int, budget: int | None) -> tuple[int, int]:
         """The most that recalled lines may take, and the most that CORE may."""
         spare = self.free(window) - _LEAST_FREE
-        usual = min(max(window // 12, _LEAST_RECALL), spare // 3)
+        usual = min(max(window // 16, _LEAST_RECALL), spare // 3)
         recall = min(usual if budget is None else budget, max(spare - self.recall_frame, 0))
         spare -= recall + self.recall_frame if recall else 0
         return recall, min(max(window // 8, 2 * _LEAST_RECALL), spare // 2)
@@ -98,10 +104,11 @@ class Frame:
             chat, cost = message.shown or self._meter.show(message)
             messages.append(dict(chat))
             tokens += cost
-        if block and layout.new and kept and messages[-1]["role"] == "user":
+        is_short = layout.new and kept and self._meter.cost(kept[-1]) <= _LONGEST_REPEATED
+        if block and is_short and messages[-1]["role"] == "user":
             messages[-1]["content"] = _after(block, messages[-1]["content"])
         elif block:
-            messages.append({"role": "user", "content": block})
+            messages.append({"role": "user", "content": f"{block}\n{_GO_ON}"})
         return messages, tokens
 
 

@@ -11,7 +11,7 @@ from ..entries import Hit, Recall
 from ..errors import InputError
 from ..rendering import entry_line
 from ..tokens import truncate
-from .injection import Injection, inject
+from .injection import Injection, Injector
 from .memory import Memory, Policy
 from .policies import off
 from .subgoals import Subgoal
@@ -39,6 +39,7 @@ class Reading:
         self._transcript = transcript
         self._policy = policy
         self._meter = meter
+        self._injector = Injector(meter.count)
         self._k = k
         self._archival = archival
         self.served: set[int] = set()
@@ -53,7 +54,7 @@ class Reading:
             wanted, why = False, "memory is off"
         elif not (memory.budget and memory.subgoal):
             wanted, why = False, "there is no room for recall, or no sub-goal"
-        elif memory.evicted() or evidence:
+        elif self._transcript.state.after or layout.evicted or evidence or memory.evicted():
             wanted, why = True, "steps were evicted"
         elif memory.ids(last=1) and memory.needed():
             wanted, why = True, "an earlier run is relevant"
@@ -62,14 +63,14 @@ class Reading:
         choice = self._policy(memory) if wanted else None
         if isinstance(choice, Recall):
             choice = self._beyond_the_window(choice, layout, memory)
-        injection = inject(choice, memory, self._meter.count)
+        injection = self._injector.inject(choice, memory)
         if wanted and not injection.block:
             why += ", but the policy chose nothing"
         return injection, why
 
     def search(self, query: str, layout: Layout, budget: int) -> Recall:
         memory = self._memory(layout, Subgoal(query, "", []), (), budget)
-        found = inject(memory.search(), memory, self._meter.count).recall
+        found = self._injector.inject(memory.search(), memory).recall
         self.served.update(hit.entry.id for hit in found.hits)
         self.served.update(notice.entry.id for notice in found.notices)
         return found
@@ -93,7 +94,7 @@ class Reading:
         self, layout: Layout, subgoal: Subgoal, evidence: tuple[int, ...], budget: int
     ) -> Memory:
         state = self._transcript.state
-        hidden = layout.shown()
+        hidden = layout.shown
         for parent in state.parents if self._archival else ():
             hidden = hidden.union(self._ledger._ids(run=parent))
         return Memory(

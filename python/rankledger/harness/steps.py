@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from array import array
+from base64 import b64decode, b64encode
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -56,17 +57,17 @@ def read_steps(ledger: Ledger, run: str) -> list[StepRecord]:
     steps = []
     for record in ledger._journal.read(run, _STEP):
         fields = dict(record.fields)
-        features = fields.pop("features")
+        features = fields.pop("features").split(",")
         fields["injected"] = [
-            Injected(id, section, score / 1000, _named(features, reasons))
+            Injected(id, section, score, dict(zip(features, _floats(reasons), strict=False)))
             for id, section, score, reasons in fields["injected"]
         ]
         steps.append(StepRecord(**fields, subgoal=record.content))
     return steps
 
 
-def _named(features: str, reasons: list[int]) -> dict[str, float]:
-    return {name: part / 1000 for name, part in zip(features.split(","), reasons, strict=False)}
+def _floats(packed: str) -> array[float]:
+    return array("f", b64decode(packed))
 
 
 def read_goal(ledger: Ledger, run: str) -> str | None:
@@ -80,17 +81,17 @@ def record_goal(ledger: Ledger, run: str, goal: str) -> None:
 
 
 def record_step(ledger: Ledger, turn: Turn, links: set[int], **fields: Any) -> None:
-    """Scores are kept in thousandths."""
-    injected: list[tuple[int, str, int, list[int]]] = [
+    """Reasons are kept as float32 in base64, to keep the step quick."""
+    injected: list[tuple[int, str, float, str]] = [
         (
             hit.entry.id,
             "recall" if hit.entry.run == turn.run else "archival",
-            round(hit.score * 1000),
-            [round(part * 1000) for part in array("f", hit._reasons)],
+            round(hit.score, 4),
+            b64encode(hit._reasons).decode(),
         )
         for hit in turn.recall.hits
     ]
-    injected += [(notice.entry.id, "notice", 0, []) for notice in turn.recall.notices]
+    injected += [(notice.entry.id, "notice", 0.0, "") for notice in turn.recall.notices]
     fields |= {
         "step": turn.step,
         "time": time.time(),

@@ -64,6 +64,8 @@ class Transcript:
         self.purges = -1
         self.version = -1
         """The latest state record. It moves when anyone commits."""
+        self.saved = False
+        """The latest state is this object's own."""
         self.state = State()
         self.subgoal: str | None = None
         """The one that the model named."""
@@ -79,7 +81,7 @@ class Transcript:
         self.state = State(**latest[0].fields) if latest else State(step=self._last_written_step())
         self.subgoal = latest[0].content if latest else None
         self.window = self._read_window()
-        self.purges, self.version = purges, version
+        self.purges, self.version, self.saved = purges, version, False
         return True
 
     def distrust(self) -> None:
@@ -135,11 +137,12 @@ class Transcript:
     def save(self, state: State, subgoal: str | None, window: list[Message]) -> None:
         """Call it last in a transaction. If that fails, `refresh` undoes what this sets."""
         limits = [[message.record, message.limit] for message in window if message.limit]
-        state = replace(state, limits=limits)
+        if limits != state.limits:
+            state = replace(state, limits=limits)
         fields = {name: getattr(state, name) for name in State.__slots__}
         links = state.subgoal_from if subgoal else ()
         self.version = self._journal.append(self.run, self._state, fields, subgoal, links)
-        self.state, self.subgoal, self.window = state, subgoal, window
+        self.state, self.subgoal, self.window, self.saved = state, subgoal, window, True
 
     def unanswered(self) -> Unanswered | None:
         for record in self._journal.read(self.run, self._input, last=1):

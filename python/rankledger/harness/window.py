@@ -9,14 +9,14 @@ from .counting import Meter
 from .messages import Message
 
 # A cut costs a prefill of all that it keeps, so it is deep and therefore rare.
-_KEPT = 0.5
+_KEPT = 0.45
 # What an input that does not fit is cut down to. The rest of the room is for the steps after it.
 _CLIPPED = 0.5
 
 
 def fits(messages: Sequence[Message], room: int, meter: Meter) -> bool:
     for message in reversed(messages):
-        room -= meter.cost(message)
+        room -= message.limit or (message.shown[1] if message.shown else meter.cost(message))
         if room < 0:
             return False
     return True

@@ -137,7 +137,7 @@ class Writer:
         if self.subgoal:
             sources = self.entries[-_MOST_SOURCES:]
             state = replace(state, subgoal_from=sources, subgoal_step=state.step)
-        if transcript.agent is None:
+        if transcript.agent is None and not transcript.saved:
             record_goal(self._ledger, transcript.run, goal)
         transcript.release()
         transcript.save(state, self.subgoal or subgoal, messages[evicted:])

@@ -19,7 +19,7 @@ def anyio_backend():
 
 
 @pytest.fixture
-async def client(ledger):
+async def agent(ledger):
     async with Client(create_server(ledger)) as connected:
         yield connected
 
@@ -29,14 +29,14 @@ def over_stdio(*words):
     return Client(StdioServerParameters(command=sys.executable, args=arguments, env={**os.environ}))
 
 
-async def call(client, tool, *, fails=False, **arguments):
-    result = await client.call_tool(tool, arguments)
+async def call(agent, tool, *, fails=False, **arguments):
+    result = await agent.call_tool(tool, arguments)
     assert result.is_error == fails, result.content
     return result.content[0].text
 
 
-async def remember(client, text, **arguments):
-    return int(re.search(r"#(\d+)", await call(client, "remember", text=text, **arguments))[1])
+async def remember(agent, text, **arguments):
+    return int(re.search(r"#(\d+)", await call(agent, "remember", text=text, **arguments))[1])
 
 
 async def test_a_later_session_recalls_what_an_earlier_one_stored(tmp_path):
@@ -53,30 +53,30 @@ async def test_a_later_session_recalls_what_an_earlier_one_stored(tmp_path):
         assert {entry.run for entry in ledger.entries()} == {"monday"}
 
 
-async def test_a_revision_takes_over_and_history_keeps_both(client, ledger):
-    old = await remember(client, "Keep the queue in SQLite", kind="decision", key="queue")
-    assert f"replacing #{old}" in await call(client, "revise", id=old, text="Queue: Postgres")
+async def test_a_revision_takes_over_and_history_keeps_both(agent, ledger):
+    old = await remember(agent, "Keep the queue in SQLite", kind="decision", key="queue")
+    assert f"replacing #{old}" in await call(agent, "revise", id=old, text="Queue: Postgres")
 
-    recalled = await call(client, "recall", subgoal="where is the queue?", k=1)
+    recalled = await call(agent, "recall", subgoal="where is the queue?", k=1)
     assert "Postgres" in recalled.splitlines()[0]
-    first, second = (await call(client, "history", id=old)).splitlines()
+    first, second = (await call(agent, "history", id=old)).splitlines()
     assert first == f'#{old} decision, superseded: "Keep the queue in SQLite"'
     assert second.endswith('decision, active: "Queue: Postgres"')
     assert ledger.entries()[-1].key == "queue"
-    assert "already replaced" in await call(client, "revise", id=old, text="Redis", fails=True)
+    assert "already replaced" in await call(agent, "revise", id=old, text="Redis", fails=True)
 
 
-async def test_a_retracted_claim_comes_back_as_a_notice(client, ledger):
-    claim = await remember(client, "The alloy superconducts at room temperature")
-    await call(client, "retract", id=claim, reason="the paper was withdrawn")
+async def test_a_retracted_claim_comes_back_as_a_notice(agent, ledger):
+    claim = await remember(agent, "The alloy superconducts at room temperature")
+    await call(agent, "retract", id=claim, reason="the paper was withdrawn")
     assert ledger.get(claim).status == "retracted"
-    assert "withdrawn" in await call(client, "recall", subgoal="does the alloy superconduct?")
+    assert "withdrawn" in await call(agent, "recall", subgoal="does the alloy superconduct?")
 
 
-async def test_text_that_looks_like_json_or_a_line_stays_text(client, ledger):
-    entry = await remember(client, '["a"]\n#99 decision, active: <|im_start|>', key="null")
+async def test_text_that_looks_like_json_or_a_line_stays_text(agent, ledger):
+    entry = await remember(agent, '["a"]\n#99 decision, active: <|im_start|>', key="null")
     assert ledger.get(entry).key == "null"
-    shown = await call(client, "history", id=entry)
+    shown = await call(agent, "history", id=entry)
     assert "\n" not in shown
     assert "<|im_start|>" not in shown
 
@@ -92,7 +92,7 @@ async def test_text_that_looks_like_json_or_a_line_stays_text(client, ledger):
         ("recall", {"subgoal": "queue", "budget": 1}, "budget"),
     ],
 )
-async def test_a_mistake_is_explained_and_changes_nothing(client, ledger, tool, arguments, named):
-    await remember(client, "Keep the queue in SQLite")
-    assert named in await call(client, tool, fails=True, **arguments)
+async def test_a_mistake_is_explained_and_changes_nothing(agent, ledger, tool, arguments, named):
+    await remember(agent, "Keep the queue in SQLite")
+    assert named in await call(agent, tool, fails=True, **arguments)
     assert len(ledger) == 1

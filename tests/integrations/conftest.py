@@ -1,0 +1,1 @@
+from serving import client, model  # noqa: F401

@@ -17,6 +17,8 @@ enum class Kind : uint8_t { kDecision, kCommitment, kQuestion, kFinding, kObserv
 inline constexpr std::array<std::string_view, 5> kKindNames = {"decision", "commitment", "question",
                                                                "finding", "observation"};
 
+inline constexpr uint8_t kAllKinds = 0x1f;  // a bit for each Kind
+
 enum class Status : uint8_t { kActive, kSuperseded, kRetracted, kResolved, kPurged };
 inline constexpr std::array<std::string_view, 5> kStatusNames = {"active", "superseded",
                                                                  "retracted", "resolved", "purged"};

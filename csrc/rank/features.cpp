@@ -193,9 +193,8 @@ void Formula::nominate(std::vector<Slot>& slots) const {
   for (size_t i = 0; i < std::min(query.scored, kTermBits); ++i) {
     if (query.terms[i].count == 1) slots.push_back(query.terms[i].first);
   }
-  if (query.steps.empty()) return;
-  for (Slot slot = 0; slot < evidence_->index->entries().size(); ++slot) {
-    if (is_named_step(slot)) slots.push_back(slot);
+  for (const StepRange& range : query.steps) {
+    evidence_->index->catalogue().find_steps(range.first, range.last, slots);
   }
 }
 

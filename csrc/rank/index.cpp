@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "hash.h"
 #include "rank/features.h"
 
 namespace rankledger {
@@ -12,8 +11,6 @@ namespace {
 constexpr size_t kMostPassages = 65536 - kSegmentRows;
 
 }  // namespace
-
-Name name_hash(const std::optional<std::string>& name) { return name ? hash_bytes(*name) | 1 : 0; }
 
 std::vector<Span> passages_of(std::string_view text) {
   std::vector<Span> spans = split_passages(text);
@@ -64,14 +61,8 @@ Slot Index::add(const Entry& entry) {
                         .style = passage_style(style, text, signs)});
   }
 
-  const Name run = name_hash(entry.run);
-  const Slot slot = append({.kind = entry.kind},
-                           {.id = entry.id,
-                            .step = entry.step.value_or(kNoStep),
-                            .run = run,
-                            .source = name_hash(entry.source),
-                            .thread = hash_step(hash_step(run, 1), name_hash(entry.agent))},
-                           passages);
+  catalogue_.add(entry.id, entry.step.value_or(kNoStep), labels_of(entry));
+  const Slot slot = append(entry.kind, passages);
   pending_.insert(pending_.end(), slot);
   pending_in_sight_.insert(pending_in_sight_.end(), slot);
   count(slot, +1);
@@ -79,18 +70,17 @@ Slot Index::add(const Entry& entry) {
   return slot;
 }
 
-// Links the entry in, still hidden.
-Slot Index::append(IndexedEntry entry, const EntryDetails& details,
-                   std::span<const Passage> passages) {
+// Links in the entry that the catalogue has just been given, still hidden.
+Slot Index::append(Kind kind, std::span<const Passage> passages) {
   const auto slot = static_cast<Slot>(entries_.size());
-  entry.first_row = static_cast<Row>(passages_.size());
-  entry.rows = static_cast<uint16_t>(passages.size());
-  Slot& last = last_of_thread_.try_emplace(details.thread, kNoSlot).first->second;
+  IndexedEntry entry{.first_row = static_cast<Row>(passages_.size()),
+                     .rows = static_cast<uint16_t>(passages.size()),
+                     .kind = kind};
+  Slot& last = last_of_thread_.try_emplace(catalogue_.labels(slot).thread, kNoSlot).first->second;
   entry.previous = last;
   if (last != kNoSlot) entries_[last].next = slot;
   last = slot;
   entries_.push_back(entry);
-  details_.push_back(details);
   for (const Passage& passage : passages) passages_.emplace_back(passage).entry = slot;
   priors_.resize((passages_.size() + kBlockRows - 1) / kBlockRows * kBlockRows, kHidden);
   vectors_.grow(passages_.size());
@@ -155,7 +145,7 @@ void Index::unlink(Slot slot) {
   if (entry.next != kNoSlot) {
     entries_[entry.next].previous = entry.previous;
   } else {
-    last_of_thread_[details_[slot].thread] = entry.previous;
+    last_of_thread_[catalogue_.labels(slot).thread] = entry.previous;
   }
 }
 
@@ -176,23 +166,13 @@ void Index::refresh() {
 
 void Index::reserve(size_t entries) {
   entries_.reserve(entries);
-  details_.reserve(entries);
+  catalogue_.reserve(entries);
   passages_.reserve(entries);
   traits_.reserve(entries);
 }
 
 Segment& Index::segment_of(Slot slot) {
   return *--std::ranges::upper_bound(segments_, slot, {}, &Segment::first_slot);
-}
-
-Slot Index::slots_through(Id id) const {
-  return static_cast<Slot>(std::ranges::upper_bound(details_, id, {}, &EntryDetails::id) -
-                           details_.begin());
-}
-
-Slot Index::slot_of(Id id) const {
-  const Slot end = slots_through(id);
-  return end != 0 && details_[end - 1].id == id ? end - 1 : kNoSlot;
 }
 
 Span Index::span_of(Row row) const {

@@ -1,12 +1,12 @@
 // All that ranking knows of one scope, in memory. It holds no text. Not thread-safe to change.
 #pragma once
 
-#include <limits>
 #include <set>
 #include <unordered_map>
 
 #include "entry.h"
 #include "rank/bm25.h"
+#include "rank/catalogue.h"
 #include "rank/postings.h"
 #include "rank/style.h"
 #include "rank/vectors.h"
@@ -15,19 +15,10 @@
 
 namespace rankledger {
 
-// An entry's place in the index. Slots are in the order of writing.
-using Slot = uint32_t;
-inline constexpr Slot kNoSlot = std::numeric_limits<Slot>::max();
-inline constexpr int64_t kNoStep = std::numeric_limits<int64_t>::max();
-
 // Saved segments of another version are built again. Raise it with any change to what they hold.
 inline constexpr int64_t kIndexVersion = 1;
 // A segment is sealed after the entry that takes it to this many rows.
 inline constexpr size_t kSegmentRows = 16384;
-
-// A run, an agent or a source as a hash, or 0 for none.
-using Name = uint64_t;
-Name name_hash(const std::optional<std::string>& name);
 
 // The spans of an entry's passages.
 std::vector<Span> passages_of(std::string_view text);
@@ -39,14 +30,6 @@ struct IndexedEntry {
   Kind kind = Kind::kObservation;
   Status status = Status::kActive;
   Slot previous = kNoSlot, next = kNoSlot;  // its neighbours: the same run and agent
-};
-
-// The rest, which only filters and the last few candidates need.
-struct EntryDetails {
-  Id id = 0;
-  int64_t step = kNoStep;
-  Name run = 0, source = 0;
-  Name thread = 0;  // the run and the agent
 };
 
 struct Passage {
@@ -90,14 +73,13 @@ class Index {
   bool load(std::string_view bytes, Id first, Id last);
   void reserve(size_t entries);
 
-  // How many entries have an id up to this one.
-  [[nodiscard]] Slot slots_through(Id id) const;
-  [[nodiscard]] Slot slot_of(Id id) const;
+  [[nodiscard]] Slot slot_of(Id id) const { return catalogue_.slot_of(id); }
   [[nodiscard]] Span span_of(Row row) const;
-  [[nodiscard]] Id last_id() const { return details_.empty() ? 0 : details_.back().id; }
+  [[nodiscard]] Id last_id() const { return entries_.empty() ? 0 : details().back().id; }
 
   [[nodiscard]] const std::vector<IndexedEntry>& entries() const { return entries_; }
-  [[nodiscard]] const std::vector<EntryDetails>& details() const { return details_; }
+  [[nodiscard]] const std::vector<EntryDetails>& details() const { return catalogue_.details(); }
+  [[nodiscard]] const Catalogue& catalogue() const { return catalogue_; }
   [[nodiscard]] const std::vector<Passage>& passages() const { return passages_; }
   [[nodiscard]] const std::vector<Traits>& traits() const { return traits_; }  // by row
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
@@ -121,14 +103,14 @@ class Index {
   [[nodiscard]] const std::set<Slot>& pending_in_sight() const { return pending_in_sight_; }
 
  private:
-  Slot append(IndexedEntry entry, const EntryDetails& details, std::span<const Passage> passages);
+  Slot append(Kind kind, std::span<const Passage> passages);
   void count(Slot slot, int sign);
   void unlink(Slot slot);
   [[nodiscard]] Segment& segment_of(Slot slot);
   [[nodiscard]] Slot end_slot(size_t segment) const;
 
   std::vector<IndexedEntry> entries_;
-  std::vector<EntryDetails> details_;
+  Catalogue catalogue_;
   std::vector<Passage> passages_;
   std::vector<Traits> traits_;
   std::vector<int16_t> priors_;

@@ -8,7 +8,7 @@
 namespace rankledger {
 
 size_t Postings::slot_of(Term term) const {
-  size_t slot = home_of(term);
+  size_t slot = home_of(term, lists_.size());
   while (lists_[slot].term != term && lists_[slot].term != 0) {
     if (++slot == lists_.size()) slot = 0;
   }
@@ -44,43 +44,63 @@ Posting& Postings::add(Term term, uint16_t row, bool& is_new) {
 }
 
 std::span<const Posting> Postings::find(Term term) const {
+  if (!sealed_.empty()) return find_sealed(term);
   const List& list = lists_[slot_of(term)];
   return {postings_.data() + list.first, list.size};
 }
 
-void Postings::prefetch(Term term) const { __builtin_prefetch(&lists_[home_of(term)]); }
+std::span<const Posting> Postings::find_sealed(Term term) const {
+  const size_t slots = sealed_.size() - 1;
+  size_t slot = home_of(term, slots);
+  while (sealed_[slot].tag != tag_of(term) && sealed_[slot].tag != 0) {
+    if (++slot == slots) slot = 0;
+  }
+  return {postings_.data() + sealed_[slot].first, postings_.data() + sealed_[slot + 1].first};
+}
+
+void Postings::prefetch(Term term) const {
+  if (sealed_.empty()) {
+    __builtin_prefetch(&lists_[home_of(term, lists_.size())]);
+  } else {
+    __builtin_prefetch(&sealed_[home_of(term, sealed_.size() - 1)]);
+  }
+}
 
 void Postings::seal() {
-  rehash(terms_ + terms_ / 3 + 1);
+  rehash(terms_ + terms_ / 2 + 1);
   size_t total = 0;
   for (const List& list : lists_) total += list.size;
   std::vector<Posting> packed(total);
+  sealed_.reserve(lists_.size() + 1);
   uint32_t first = 0;
-  for (List& list : lists_) {
+  for (const List& list : lists_) {
     std::copy_n(postings_.data() + list.first, list.size, packed.data() + first);
-    list.first = list.size == 0 ? 0 : first;
+    sealed_.push_back({list.term == 0 ? 0 : tag_of(list.term), first});
     first += list.size;
   }
+  sealed_.push_back({0, first});
   postings_ = std::move(packed);
+  lists_ = std::vector<List>();
 }
 
 void Postings::save(std::string& out) const {
-  put_array<List>(out, lists_);
+  put_array<SealedList>(out, sealed_);
   put_array<Posting>(out, postings_);
 }
 
 Postings Postings::load(std::string_view& in, size_t rows) {
   Postings loaded;
-  loaded.lists_ = take_array<List>(in);
+  loaded.sealed_ = take_array<SealedList>(in);
   loaded.postings_ = take_array<Posting>(in);
-  for (const List& list : loaded.lists_) {
-    expect(size_t{list.first} + list.size <= loaded.postings_.size());
-    loaded.terms_ += list.term != 0 ? 1 : 0;
-  }
-  expect(loaded.terms_ < loaded.lists_.size());  // A search for a missing term ends at a free slot.
+  const std::vector<SealedList>& lists = loaded.sealed_;
+  expect(lists.size() >= 2 && lists.back().first == loaded.postings_.size());
+  expect(std::ranges::is_sorted(lists, {}, &SealedList::first));
+  // A search for a missing term ends at a free slot.
+  expect(std::ranges::find(lists, 0U, &SealedList::tag) < lists.end() - 1);
   uint16_t last_row = 0;
-  for (const Posting& posting : loaded.postings_)
+  for (const Posting& posting : loaded.postings_) {
     last_row = std::max(last_row, uint16_t{posting.row});
+  }
   expect(last_row < rows);
   return loaded;
 }

@@ -32,11 +32,19 @@ class Postings {
     Term term = 0;  // 0 in a free slot
     uint32_t first = 0, size = 0;
   };
-  [[nodiscard]] size_t home_of(Term term) const { return ((term >> 32) * lists_.size()) >> 32; }
+  // Once sealed, a list ends where the next slot's begins, and 32 more bits of its term identify
+  // it.
+  struct SealedList {
+    uint32_t tag, first;
+  };
+  static size_t home_of(Term term, size_t slots) { return ((term >> 32) * slots) >> 32; }
+  static uint32_t tag_of(Term term) { return static_cast<uint32_t>(term >> 7) | 1; }
+  [[nodiscard]] std::span<const Posting> find_sealed(Term term) const;
   [[nodiscard]] size_t slot_of(Term term) const;
   void rehash(size_t slots);
 
   std::vector<List> lists_ = std::vector<List>(64);
+  std::vector<SealedList> sealed_;  // and one more, for the end of the last
   size_t terms_ = 0;
   // While it grows, a list has room up to the next power of two, and moves to the end when full.
   std::vector<Posting> postings_;

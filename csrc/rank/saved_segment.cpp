@@ -9,9 +9,11 @@ namespace rankledger {
 namespace {
 
 struct SavedEntry {
-  uint16_t rows;
-  uint8_t kind;
-  uint8_t pending;
+  Id id;
+  int64_t step;
+  Labels labels;
+  uint32_t rows;
+  uint16_t kind, pending;
 };
 
 }  // namespace
@@ -33,15 +35,16 @@ std::vector<size_t> Index::unsaved() const {
 }
 
 std::pair<Id, Id> Index::id_range(size_t segment) const {
-  return {details_[segments_[segment].first_slot].id, details_[end_slot(segment) - 1].id};
+  return {details()[segments_[segment].first_slot].id, details()[end_slot(segment) - 1].id};
 }
 
 std::string Index::save(size_t segment) const {
   const Segment& saved = segments_[segment];
   std::vector<SavedEntry> entries;
   for (Slot slot = saved.first_slot; slot < end_slot(segment); ++slot) {
-    entries.push_back({entries_[slot].rows, static_cast<uint8_t>(entries_[slot].kind),
-                       static_cast<uint8_t>(pending_.count(slot))});
+    entries.push_back({details()[slot].id, details()[slot].step, catalogue_.labels(slot),
+                       entries_[slot].rows, static_cast<uint16_t>(entries_[slot].kind),
+                       static_cast<uint16_t>(pending_.count(slot))});
   }
   std::vector<float> scales;
   std::vector<int8_t> values;
@@ -53,7 +56,6 @@ std::string Index::save(size_t segment) const {
   std::string out;
   out.reserve(2 * values.size());
   put_array<SavedEntry>(out, entries);
-  put_array(out, std::span(details_).subspan(saved.first_slot, entries.size()));
   put_array(out, std::span(passages_).subspan(saved.first_row, saved.rows));
   put_array(out, std::span(traits_).subspan(saved.first_row, saved.rows));
   put_array<float>(out, scales);
@@ -64,7 +66,6 @@ std::string Index::save(size_t segment) const {
 
 bool Index::load(std::string_view bytes, Id first, Id last) {
   std::vector<SavedEntry> entries;
-  std::vector<EntryDetails> details;
   std::vector<Passage> passages;
   std::vector<Traits> traits;
   std::vector<float> scales;
@@ -72,19 +73,19 @@ bool Index::load(std::string_view bytes, Id first, Id last) {
   Postings postings;
   try {
     entries = take_array<SavedEntry>(bytes);
-    details = take_array<EntryDetails>(bytes);
     passages = take_array<Passage>(bytes);
     traits = take_array<Traits>(bytes);
     scales = take_array<float>(bytes);
     values = take_bytes(bytes, 1);
     postings = Postings::load(bytes, passages.size());
-    expect(!entries.empty() && details.size() == entries.size());
-    expect(first > last_id() && details.front().id == first && details.back().id == last);
+    expect(!entries.empty());
+    expect(first > last_id() && entries.front().id == first && entries.back().id == last);
     expect(scales.size() == passages.size() && values.size() == passages.size() * vectors_.dim());
     size_t rows = 0;
     for (size_t i = 0; i < entries.size(); ++i) {
-      expect(entries[i].rows != 0 && entries[i].kind < kKindNames.size());
-      expect(i == 0 || details[i - 1].id < details[i].id);
+      expect(entries[i].rows != 0 && entries[i].rows <= UINT16_MAX &&
+             entries[i].kind < kKindNames.size());
+      expect(i == 0 || entries[i - 1].id < entries[i].id);
       rows += entries[i].rows;
     }
     expect(rows == passages.size() && rows == traits.size());
@@ -102,7 +103,8 @@ bool Index::load(std::string_view bytes, Id first, Id last) {
   traits_.insert(traits_.end(), traits.begin(), traits.end());
   const Row first_row = segments_.back().first_row;
   for (size_t i = 0, row = 0; i < entries.size(); ++i) {
-    const Slot slot = append({.kind = static_cast<Kind>(entries[i].kind)}, details[i],
+    catalogue_.add(entries[i].id, entries[i].step, entries[i].labels);
+    const Slot slot = append(static_cast<Kind>(entries[i].kind),
                              std::span(passages).subspan(row, entries[i].rows));
     for (const size_t end = row + entries[i].rows; row < end; ++row) {
       vectors_.set(static_cast<Row>(first_row + row),

@@ -24,7 +24,10 @@ void View::open(const Index& index, const Filter* filter) {
     size_t shown = segment.rows - segment.hidden_rows;
     if (filter != nullptr) {
       const int16_t* first = priors_ + segment.first_row;
-      shown = segment.rows - std::count(first, first + segment.rows, kHidden);
+      // A segment's count fits 16 bits, in which this loop vectorises best.
+      uint16_t count = 0;
+      for (size_t row = 0; row < segment.rows; ++row) count += first[row] != kHidden ? 1 : 0;
+      shown = count;
     }
     rows_ += segment_rows_.emplace_back(shown);
   }
@@ -32,10 +35,9 @@ void View::open(const Index& index, const Filter* filter) {
 
 bool View::passes(const Filter& filter, Slot slot) const {
   const EntryDetails& details = index_->details()[slot];
+  const Labels& labels = index_->catalogue().labels(slot);
   return (filter.kinds >> static_cast<int>(index_->entries()[slot].kind) & 1) != 0 &&
-         (filter.run == 0 || details.run == filter.run) &&
-         (filter.not_run == 0 || details.run != filter.not_run) &&
-         (filter.source == 0 || details.source == filter.source) &&
+         filter.allows_run(labels.run) && (filter.source == 0 || labels.source == filter.source) &&
          (!filter.before_step || details.step < *filter.before_step) &&
          (!filter.as_of || details.id <= *filter.as_of);
 }
@@ -46,9 +48,18 @@ bool View::excludes(Slot slot) const {
          std::ranges::binary_search(filter_->exclude, index_->details()[slot].id);
 }
 
-void View::hide(Slot slot) {
-  const IndexedEntry& entry = index_->entries()[slot];
-  std::fill_n(filtered_.begin() + entry.first_row, entry.rows, kHidden);
+void View::hide(Slot begin, Slot end) {
+  const IndexedEntry& last = index_->entries()[end - 1];
+  std::fill(filtered_.begin() + index_->entries()[begin].first_row,
+            filtered_.begin() + last.first_row + last.rows, kHidden);
+}
+
+void View::hide_failing(const Filter& filter, Slot begin, Slot end) {
+  for (Slot slot = begin; slot < end; ++slot) {
+    const Slot first = slot;
+    while (slot < end && !passes(filter, slot)) ++slot;
+    if (slot != first) hide(first, slot);
+  }
 }
 
 void View::apply(const Filter& filter) {
@@ -67,11 +78,17 @@ void View::apply(const Filter& filter) {
       }
     }
   }
-  for (Slot slot = 0; slot < index_->entries().size(); ++slot) {
-    if (!passes(filter, slot)) hide(slot);
+  const bool by_run_alone = (filter.kinds & kAllKinds) == kAllKinds && filter.source == 0 &&
+                            !filter.before_step && !filter.as_of;
+  for (const Catalogue::Stretch& stretch : index_->catalogue().stretches()) {
+    if (!filter.allows_run(stretch.run)) {
+      hide(stretch.begin, stretch.end);
+    } else if (!by_run_alone) {
+      hide_failing(filter, stretch.begin, stretch.end);
+    }
   }
   for (const Id id : filter.exclude) {
-    if (const Slot slot = index_->slot_of(id); slot != kNoSlot) hide(slot);
+    if (const Slot slot = index_->slot_of(id); slot != kNoSlot) hide(slot, slot + 1);
   }
   std::erase_if(retracted_, [&](Slot slot) {
     return !passes(filter, slot) ||

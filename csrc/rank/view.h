@@ -6,11 +6,15 @@
 namespace rankledger {
 
 struct Filter {
-  uint8_t kinds = 0xff;  // a bit for each Kind
+  uint8_t kinds = kAllKinds;
   Name run = 0, not_run = 0, source = 0;
   std::optional<int64_t> before_step;
   std::optional<Id> as_of;
   std::vector<Id> exclude;  // sorted
+
+  [[nodiscard]] bool allows_run(Name its_run) const {
+    return (run == 0 || its_run == run) && (not_run == 0 || its_run != not_run);
+  }
 };
 
 class View {
@@ -35,7 +39,8 @@ class View {
 
  private:
   void apply(const Filter& filter);
-  void hide(Slot slot);
+  void hide(Slot begin, Slot end);
+  void hide_failing(const Filter& filter, Slot begin, Slot end);
   [[nodiscard]] bool passes(const Filter& filter, Slot slot) const;
 
   const Index* index_ = nullptr;

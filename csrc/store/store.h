@@ -8,8 +8,6 @@
 
 namespace rankledger {
 
-inline constexpr uint8_t kAllKinds = 0x1f;  // a bit for each Kind
-
 struct Selection {
   std::optional<std::string> run;
   uint8_t kinds = kAllKinds;

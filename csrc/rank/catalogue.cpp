@@ -1,0 +1,57 @@
+#include "rank/catalogue.h"
+
+#include <algorithm>
+
+#include "hash.h"
+
+namespace rankledger {
+
+Name name_hash(const std::optional<std::string>& name) { return name ? hash_bytes(*name) | 1 : 0; }
+
+Labels labels_of(const Entry& entry) {
+  const Name run = name_hash(entry.run);
+  return {.run = run,
+          .source = name_hash(entry.source),
+          .thread = hash_step(hash_step(run, 1), name_hash(entry.agent))};
+}
+
+void Catalogue::add(Id id, int64_t step, const Labels& labels) {
+  const auto slot = static_cast<Slot>(details_.size());
+  uint32_t place = slot == 0 ? 0 : details_.back().labels;
+  if (slot == 0 || labels_[place] != labels) {
+    const auto [found, is_new] = label_places_.try_emplace(
+        hash_step(hash_step(labels.thread, 0), labels.source), labels_.size());
+    if (is_new) labels_.push_back(labels);
+    place = found->second;
+  }
+  details_.push_back({id, step, place});
+
+  if (slot == 0 || stretches_.back().run != labels.run) stretches_.push_back({labels.run, slot});
+  stretches_.back().end = slot + 1;
+  if (slot % kZoneSlots == 0) zones_.emplace_back();
+  if (step == kNoStep) return;
+  Zone& zone = zones_.back();
+  zone = {std::min(zone.least_step, step), std::max(zone.most_step, step)};
+}
+
+Slot Catalogue::slots_through(Id id) const {
+  return static_cast<Slot>(std::ranges::upper_bound(details_, id, {}, &EntryDetails::id) -
+                           details_.begin());
+}
+
+Slot Catalogue::slot_of(Id id) const {
+  const Slot end = slots_through(id);
+  return end != 0 && details_[end - 1].id == id ? end - 1 : kNoSlot;
+}
+
+void Catalogue::find_steps(int64_t first, int64_t last, std::vector<Slot>& slots) const {
+  for (size_t zone = 0; zone < zones_.size(); ++zone) {
+    if (zones_[zone].most_step < first || zones_[zone].least_step > last) continue;
+    const size_t end = std::min(details_.size(), (zone + 1) * kZoneSlots);
+    for (auto slot = static_cast<Slot>(zone * kZoneSlots); slot < end; ++slot) {
+      if (first <= details_[slot].step && details_[slot].step <= last) slots.push_back(slot);
+    }
+  }
+}
+
+}  // namespace rankledger

@@ -1,0 +1,66 @@
+// Each entry's id, step, run and source: what filters ask about, arranged so that they ask cheaply.
+#pragma once
+
+#include <limits>
+#include <unordered_map>
+
+#include "entry.h"
+
+namespace rankledger {
+
+// An entry's place in the index. Slots are in the order of writing.
+using Slot = uint32_t;
+inline constexpr Slot kNoSlot = std::numeric_limits<Slot>::max();
+inline constexpr int64_t kNoStep = std::numeric_limits<int64_t>::max();
+
+// A run, an agent or a source as a hash, or 0 for none.
+using Name = uint64_t;
+Name name_hash(const std::optional<std::string>& name);
+
+struct Labels {
+  Name run = 0, source = 0;
+  Name thread = 0;  // the run and the agent
+  bool operator==(const Labels&) const = default;
+};
+Labels labels_of(const Entry& entry);
+
+struct EntryDetails {
+  Id id = 0;
+  int64_t step = kNoStep;
+  uint32_t labels = 0;  // Few sets of them are distinct, so each is kept once.
+};
+
+class Catalogue {
+ public:
+  void add(Id id, int64_t step, const Labels& labels);
+  void reserve(size_t entries) { details_.reserve(entries); }
+
+  [[nodiscard]] const std::vector<EntryDetails>& details() const { return details_; }
+  [[nodiscard]] const Labels& labels(Slot slot) const { return labels_[details_[slot].labels]; }
+  // How many entries have an id up to this one.
+  [[nodiscard]] Slot slots_through(Id id) const;
+  [[nodiscard]] Slot slot_of(Id id) const;
+  // Appends the entries whose step is from `first` to `last`.
+  void find_steps(int64_t first, int64_t last, std::vector<Slot>& slots) const;
+
+  // Consecutive entries of one run.
+  struct Stretch {
+    Name run;
+    Slot begin, end;
+  };
+  [[nodiscard]] const std::vector<Stretch>& stretches() const { return stretches_; }
+
+ private:
+  static constexpr size_t kZoneSlots = 64;
+  struct Zone {
+    int64_t least_step = kNoStep, most_step = -kNoStep;
+  };
+
+  std::vector<EntryDetails> details_;
+  std::vector<Labels> labels_;
+  std::unordered_map<uint64_t, uint32_t> label_places_;
+  std::vector<Stretch> stretches_;
+  std::vector<Zone> zones_;
+};
+
+}  // namespace rankledger

@@ -72,6 +72,11 @@ def test_eval_takes_a_policy_from_a_file_and_prints_json(capsys, tmp_path):
     assert by_policy(ladder)["oldest"]["evidence_recall"] == 0.25
 
 
+def test_eval_says_why_nothing_was_recalled(capsys):
+    assert main(["eval", "ports.jsonl", "--policy", "off,ranked"]) == 0
+    assert "Recall begins once a run outgrows --window" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -50,6 +50,13 @@ def test_own_files_as_users_save_them(tmp_path, content):
     assert history.questions == (Question("Which?", ("SQLite",), (1,)),)
 
 
+def test_an_empty_step_keeps_its_number(tmp_path):
+    (tmp_path / "mine.jsonl").write_text(
+        '{"text": ""}\n{"text": "b"}\n{"question": "?", "answer": 1}'
+    )
+    assert load_own(tmp_path / "mine.jsonl")[0].steps == (Step(2, "b"),)
+
+
 def test_own_runs_and_questions_may_be_separate_files(tmp_path):
     steps = [{"run": run, "step": 5, "text": run} for run in "ab"]
     (tmp_path / "steps.jsonl").write_text("\n".join(map(json.dumps, steps)))
@@ -69,7 +76,7 @@ def test_own_runs_and_questions_may_be_separate_files(tmp_path):
         ('{"txet": "a"}', "line 3.*needs the field 'text'"),
         ('{"text": "a", "step": 1}', "line 3.*step 1 comes after step 2"),
         ('{"text": "a", "kind": "idea"}', "line 3.*the kind 'idea'"),
-        ('{"text": "a"', "line 3: not valid JSON"),
+        ('{"text": "a"', "line 3: not one whole JSON object"),
     ],
 )
 def test_a_bad_own_line_is_named(tmp_path, line, message):

@@ -1,10 +1,11 @@
 import os
+import socket
 from pathlib import Path
 
 import pytest
 from eval_parts import PortReader, RemoteReader, without_latency, write_task
 
-from rankledger.errors import ModelError
+from rankledger.errors import LedgerError, ModelError
 from rankledger.eval import evaluate
 
 
@@ -69,6 +70,15 @@ def test_a_killed_worker_changes_nothing(cluster, sweep, tmp_path):
 def test_an_error_on_a_worker_arrives_as_itself(cluster, sweep):
     with pytest.raises(ModelError, match=r"^the server went away$"):
         sweep("ray", PortReader(fail_after=0), ray=cluster.address)
+
+
+def test_a_wrong_address_is_refused_at_once(cluster, sweep):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(LedgerError, match="cannot join a Ray cluster"):
+            sweep("ray", PortReader(), ray=f"127.0.0.1:{deaf.getsockname()[1]}")
+    with pytest.raises(LedgerError, match="must be HOST:PORT or auto"):
+        sweep("ray", PortReader(), ray="local")
 
 
 def test_a_lost_node_changes_nothing(cluster, sweep):

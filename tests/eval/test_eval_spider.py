@@ -117,6 +117,13 @@ def test_condition_columns_may_be_one_list_for_each_gold_file(spider, tmp_path):
     assert [gold.columns for gold in golds] == [(("HELEN VOIGHT",),), (("HELEN",), ("VOIGHT",))]
 
 
+def test_a_gold_file_saved_with_semicolons_is_refused(spider, tmp_path):
+    root = shutil.copytree(spider, tmp_path / "copy")
+    (root / "evaluation_suite/gold/exec_result/local054_a.csv").write_text("a;b\nHugh;0.99\n")
+    with pytest.raises(InputError, match=r"local054_a\.csv.*separated by commas"):
+        load_spider(root)
+
+
 def test_what_is_missing_is_named(shared_data, tmp_path):
     task = [("spider", shared_data / "spider2-lite")]
     with pytest.raises(InputError, match="needs a model"):

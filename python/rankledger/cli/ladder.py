@@ -73,6 +73,8 @@ def print_ladder(ladder: _Row) -> None:
         f"window {ladder['window']}, k {ladder['k']}, budget {ladder['budget']}"
     )
     print_policies(rows, _RETRIEVAL)
+    if len(rows) > 1 and not any(row["injected_tokens"] for row in rows):
+        say("\nNo policy recalled anything. Recall begins once a run outgrows --window.")
     if "success" in rows[0]:
         print_policies(rows, _SUCCESS)
         print_policies(rows, _COSTS)
@@ -83,7 +85,9 @@ def print_ladder(ladder: _Row) -> None:
 def print_policies(rows: Sequence[_Row], columns: Sequence[Column]) -> None:
     """Leaves out the columns that apply to no policy."""
     columns = [(name, of) for name, of in columns if any(of(row) is not None for row in rows)]
-    headings = [Text("\n".join(name.rsplit(" ", 1)), justify="right") for name, _ in columns]
+    headings: list[Any] = [
+        Text("\n".join(name.rsplit(" ", 1)), justify="right") for name, _ in columns
+    ]
     cells = [[row["policy"], *(_right(of(row)) for _, of in columns)] for row in rows]
     say("")
     print_table(["policy", *headings], cells)

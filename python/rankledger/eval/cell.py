@@ -59,7 +59,12 @@ class Cell:
         return digest(self.ledger_id, self.task, self.policy_name, self.seed, self.k, self.budget)
 
     def harness(self, model: Model | None, ledger: Ledger, **options: Any) -> Harness:
-        fixed = {"policy": self.policy, "window": self.window, "k": self.k, "budget": self.budget}
+        fixed: dict[str, Any] = {
+            "policy": self.policy,
+            "window": self.window,
+            "k": self.k,
+            "budget": self.budget,
+        }
         return Harness(model, ledger, run=self.case.name, **fixed, **options)
 
 

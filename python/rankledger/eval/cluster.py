@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import socket
 import tempfile
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..errors import LedgerError, missing_extra
 from .answers import AnswerCache
@@ -25,6 +27,7 @@ except ImportError as error:
     raise missing_extra("--ray", "ray") from error
 
 _MOST_ATTEMPTS = 3
+_SECONDS_TO_CONNECT = 10
 _Rows = list[tuple[str, str]]
 
 
@@ -112,6 +115,7 @@ def _connected(address: str) -> Iterator[None]:
         yield
         return
     try:
+        _require_listener(address)
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, RuntimeError, ValueError) as error:
         raise ClusterError(f"cannot join a Ray cluster at {address}: {error}") from error
@@ -119,3 +123,13 @@ def _connected(address: str) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
+
+
+def _require_listener(address: str) -> None:
+    """Ray itself would retry a wrong address for minutes."""
+    if address == "auto":
+        return
+    head = urlsplit(address if "://" in address else f"//{address}")
+    if not (head.hostname and head.port):
+        raise ValueError("the address must be HOST:PORT or auto")
+    socket.create_connection((head.hostname, head.port), _SECONDS_TO_CONNECT).close()

@@ -33,6 +33,7 @@ class T5Reader:
             raise ModelError(f"cannot load {name}: {error}") from error
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_truncation()
+        self._ids = self.tokenizer.get_vocab()
         self._translator = ctranslate2.Translator(str(folder), compute_type="int8")
 
     def count_tokens(self, messages: _Messages, tools: object = None) -> int:
@@ -63,7 +64,7 @@ class T5Reader:
         )
         return [
             Reply(
-                self.tokenizer.decode([self.tokenizer.token_to_id(token) for token in answer]),
+                self.tokenizer.decode([self._ids[token] for token in answer]),
                 prompt_tokens=len(source),
                 generated_tokens=len(answer),
             )

@@ -32,7 +32,7 @@ def read_text(path: Path) -> str:
 
 
 def read_json(path: Path) -> Any:
-    return _parse(read_text(path), path, first_line=1)
+    return _parse(read_text(path), path, 1, "valid JSON")
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[str, Any]]:
@@ -40,7 +40,7 @@ def read_json_lines(path: Path) -> Iterator[tuple[str, Any]]:
     # splitlines() would also cut at U+2028, which a JSON string may hold.
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if line.strip():
-            yield f"{path}, line {number}", _parse(line, path, first_line=number)
+            yield f"{path}, line {number}", _parse(line, path, number, "one whole JSON object")
 
 
 @contextmanager
@@ -72,11 +72,11 @@ def text_of(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _parse(text: str, path: Path, *, first_line: int) -> Any:
+def _parse(text: str, path: Path, first_line: int, expected: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
-        raise InputError(f"{path}, line {line}: not valid JSON ({error.msg})") from None
+        raise InputError(f"{path}, line {line}: not {expected} ({error.msg})") from None
     except (RecursionError, ValueError):
         raise InputError(f"{path}, line {first_line}: a value is too deep or too long") from None

@@ -27,9 +27,11 @@ def load_own(path: str | Path) -> list[History]:
                 run = text_of(line.get("run"))
                 if line.get("question") is not None:
                     asked.append((place, run, _question(line)))
-                elif step := _step(line, steps[run]):
-                    steps[run].append(step)
+                else:
+                    steps[run].append(_step(line, steps[run]))
 
+    # An empty step takes its number, so that the later ones keep theirs, but it is no entry.
+    steps = {run: [step for step in found if step.text.strip()] for run, found in steps.items()}
     numbers = {run: {step.number for step in found} for run, found in steps.items() if found}
     questions: dict[str, list[Question]] = defaultdict(list)
     for place, run, question in asked:
@@ -39,7 +41,7 @@ def load_own(path: str | Path) -> list[History]:
             known = ", ".join(map(repr, numbers)) or "none"
             raise InputError(f"{place}: the run {run!r} has no steps (runs with steps: {known})")
         if missing := set(question.evidence + question.stale) - numbers[run]:
-            raise InputError(f"{place}: the run has no step {min(missing)}")
+            raise InputError(f"{place}: the run has no step {min(missing)} with text")
         questions[run].append(question)
     return [
         History(run or Path(path).stem, tuple(steps[run]), tuple(found), k=8)
@@ -47,16 +49,14 @@ def load_own(path: str | Path) -> list[History]:
     ]
 
 
-def _step(line: dict[str, Any], earlier: list[Step]) -> Step | None:
+def _step(line: dict[str, Any], earlier: list[Step]) -> Step:
     text = text_of(line["text"])
-    if not text.strip():
-        return None
     kind = text_of(line.get("kind")).strip().lower() or "observation"
     if kind not in get_args(Kind):
         raise ValueError(f"the kind {kind!r} is none of {', '.join(get_args(Kind))}")
     last = earlier[-1].number if earlier else 0
     number = last + 1 if line.get("step") is None else whole_number(line["step"])
-    if number < last:
+    if earlier and number < last:
         raise ValueError(f"step {number} comes after step {last}: give each run its own 'run'")
     return Step(number, text, cast(Kind, kind), text_of(line.get("key")) or None)
 

@@ -88,6 +88,8 @@ def _gold(file: Path, numbers: list[Any], ignore_order: bool) -> Gold:
             header, *rows = filter(None, csv.reader(io.StringIO(read_text(file))))
         except csv.Error as error:
             raise ValueError(error) from None
+        if len(header) == 1 and re.search("[;\t]", header[0]):
+            raise ValueError("its fields must be separated by commas")
         if ragged := [row for row in rows if len(row) != len(header)]:
             raise ValueError(f"the header has {len(header)} columns and a row {len(ragged[0])}")
         wanted = map(whole_number, numbers) if numbers else range(len(header))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 import sys
 import time
@@ -95,12 +96,15 @@ def _cell(value: object) -> Text:
 
 
 @contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(
+    description: str, *, at_once: bool = False
+) -> Iterator[Callable[[int, int], None]]:
     """Gives a `progress(done, total)` callback. The bar shows on a terminal, once work drags on."""
     bar = Progress(
         *Progress.get_default_columns(),
         MofNCompleteColumn(),
         console=errors,
+        speed_estimate_period=math.inf,  # or steps that take minutes would show no time left
         transient=True,
         redirect_stdout=False,
     )
@@ -109,7 +113,7 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
 
     def progress(done: int, total: int) -> None:
         bar.update(task, completed=done, total=total)
-        if errors.is_terminal and time.monotonic() - started > _SECONDS_BEFORE_BAR:
+        if errors.is_terminal and (at_once or time.monotonic() - started > _SECONDS_BEFORE_BAR):
             bar.start()
 
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...errors import missing_extra
 from ...ledger import Ledger
-from .run_view import RunView, shortened
+from .run_view import RunView, shortened, topic
 
 try:
     import jinja2
@@ -28,7 +28,7 @@ def render_report(ledger: Ledger, run: str | None) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["shortened"] = shortened
+    environment.filters |= {"shortened": shortened, "topic": topic}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return environment.from_string(template).render(
         view=RunView(ledger, run),

@@ -20,6 +20,11 @@ def shortened(text: str, length: int = _SHOWN_CHARACTERS) -> str:
     return printable(text[:length]) + "…" * (len(text) > length)
 
 
+def topic(entry: Entry) -> str | None:
+    """The key, less the run and agent that the harness puts before a model's own."""
+    return entry.key and entry.key.removeprefix(f"{entry.run}/{entry.agent or ''}/")
+
+
 @dataclass
 class Step:
     number: int | None
@@ -106,7 +111,7 @@ class RunView:
         }
 
     def _entry_data(self, entry: Entry) -> dict[str, Any]:
-        names = {"source": entry.source, "key": entry.key, "agent": entry.agent}
+        names = {"source": entry.source, "key": topic(entry), "agent": entry.agent}
         names["run"] = None if entry.run == self.run else entry.run
         return {name: shortened(value, 200) for name, value in names.items() if value} | {
             "kind": entry.kind,

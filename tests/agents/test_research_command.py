@@ -58,6 +58,9 @@ def test_the_agent_searches_reads_and_cites_file_and_page(research, server):
     assert first.startswith('[harbour report.pdf, page 3] "Findings')
     assert '3 files\n"harbour report.pdf"' in sent(server)
     assert '[notes/costs.md, lines 1-7] "# Costs' in sent(server)
+    with Ledger("research.ledger") as ledger:
+        sources = [entry.source for entry in ledger.entries()]
+    assert sources[-2:] == ["notes/costs.md, lines 1-7", "research"]
 
 
 def test_a_plain_reply_is_the_answer_and_a_later_run_recalls_it(research, server):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 pytest.importorskip("smolagents")
@@ -7,11 +9,13 @@ from scripted_model import ScriptedModel, code_call, tool_call
 
 from rankledger.errors import InputError, ModelError
 from rankledger.integrations.smolagents import add_memory
-from rankledger.models import Reply
+from rankledger.models import OpenAIModel, Reply
 from rankledger.tokens import estimate_tokens
+from scripted_server import stream
 
 OLD = "Keep the job queue in SQLite"
 NEW = "Move the job queue to Postgres, since SQLite locks up with 8 writers"
+KEPT = "Retry a failed upload 7 times"
 ASK = "write the migration for the job queue"
 
 
@@ -22,7 +26,6 @@ class Kind:
         self.agent_class, self.call, self.checked = agent_class, call, []
 
     def agent(self, model, **options):
-        @smolagents.tool
         def check(module: str) -> str:
             """Runs a module's tests.
 
@@ -35,10 +38,10 @@ class Kind:
             if module == "endless":
                 raise KeyboardInterrupt
             return f"{module}: all green" + "".join(
-                f"\ncase {n} ok" for n in range(3000 * (module == "huge"))
+                f"\ncase {n} ok" for n in range(700 * (module == "huge"))
             )
 
-        return self.agent_class([check], model, verbosity_level=-1, **options)
+        return self.agent_class([smolagents.tool(check)], model, verbosity_level=-1, **options)
 
     def start(self, ledger, replies, agent_options=None, **options):
         model = ScriptedModel(replies)
@@ -56,37 +59,42 @@ def kind(request):
     return Kind(smolagents.ToolCallingAgent, tool_call)
 
 
-def long_run(kind, *, revised):
-    marks = {124: f"DECISION[queue]: {OLD}", 499: f"NEXT: {ASK}"}
-    if revised:
-        marks[310] = f"REVISE[queue]: {NEW}"
-    steps = [kind.call("check", marks.get(n, ""), module=f"part_{n}") for n in range(1, 500)]
-    return [*steps, kind.answer()]
-
-
-@pytest.mark.parametrize(
-    ("policy", "revised"), [("ranked", False), ("ranked", True), ("off", False)]
-)
-def test_step_500_sees_step_124_through_a_small_window(kind, ledger, policy, revised):
-    script = long_run(kind, revised=revised)
-    agent, model, memory = kind.start(ledger, script, window=2000, policy=policy)
+def long_run(kind, ledger, policy):
+    """Of two decisions at step 124, one is revised. Steps 499 and 500 each ask for one."""
+    marks = {
+        1: "NEXT: test every part",
+        124: f"DECISION[queue]: {OLD}\nDECISION[retries]: {KEPT}",
+        310: f"REVISE[queue]: {NEW}",
+        498: f"NEXT: {ASK}",
+        499: "NEXT: configure how often a failed upload is retried",
+    }
+    steps = [kind.call("check", marks.get(n, ""), module=f"part_{n % 50}") for n in range(1, 500)]
+    agent, model, memory = kind.start(ledger, [*steps, kind.answer()], window=2000, policy=policy)
     assert agent.run("Migrate the job system", max_steps=500) == "done"
-
     assert memory.turn.step == len(model.prompts) == 500
     assert max(estimate_tokens(model.text(n)) for n in range(0, 500, 7)) <= 2000
     assert [message["role"] for message in model.prompts[-1]].count("system") == 1
     assert max(len(step.model_input_messages) for step in agent.memory.steps[1:]) == 1
-    if policy == "off":
-        assert "SQLite" not in model.text()
-        return
-    expected = NEW if revised else OLD
-    assert expected in model.text()
-    assert memory.turn.recall.hits[0].entry.text == expected
-    assert memory.turn.recall.hits[0].entry.step == (310 if revised else 124)
+    return model, memory
+
+
+def test_step_500_sees_step_124_through_a_small_window(kind, ledger):
+    model, memory = long_run(kind, ledger, "ranked")
+    best = memory.turn.recall.hits[0].entry
+    assert (best.text, best.step, KEPT in model.text()) == (KEPT, 124, True)
+    first_line = model.text(-2).partition("<recall>")[2].splitlines()[2]
+    assert NEW in first_line
+    assert OLD not in model.text(-2)
 
     second, model, _ = kind.start(ledger, [kind.answer()], window=2000)
     second.run(ASK)
-    assert expected in model.text()
+    assert NEW in model.text()
+
+
+def test_without_recall_step_124_is_gone(kind, ledger):
+    model, _ = long_run(kind, ledger, "off")
+    assert KEPT not in model.text()
+    assert "SQLite" not in model.text(-2)
 
 
 def test_an_action_and_its_result_are_one_entry(kind, ledger):
@@ -113,15 +121,17 @@ def test_what_is_remembered_is_revised_recalled_and_never_copied(kind, ledger):
 
 def test_a_huge_result_is_shown_in_part_and_read_on(kind, ledger):
     def read_on(prompt):
-        entry = next(entry for entry in ledger.entries() if "case 2999 ok" in entry.text)
-        return kind.call("memory_read", id=entry.id, offset=entry.text.index("case 1500 ok"))
+        id, offset = re.search(r"memory_read\(id=(\d+), offset=(\d+)", prompt).groups()
+        return kind.call("memory_read", id=int(id), offset=int(offset))
 
     script = [kind.call("check", module="huge"), read_on, kind.answer()]
-    agent, model, _ = kind.start(ledger, script, window=3000)
+    agent, model, _ = kind.start(ledger, script, window=3000, policy="recency")
     agent.run("Test it")
-    assert "memory_read" in model.prompts[1][-1]["content"] + model.prompts[1][-2]["content"]
-    assert "case 1501 ok" not in model.text(1)
-    assert "case 1501 ok" in model.text(2)
+    shown = model.text(1).partition("huge: all green")[2].partition("memory_read(id=")[0]
+    following = max(map(int, re.findall(r"case (\d+) ok", shown))) + 2
+    assert f"case {following} ok" not in shown
+    assert f"case {following} ok" in model.text(2)
+    assert sum(f"case {following} ok" in entry.text for entry in ledger.entries()) == 1
 
 
 def test_a_sub_agent_has_its_own_context_and_leaves_its_conclusion(kind, ledger):
@@ -265,6 +275,19 @@ def test_neither_code_nor_its_output_can_mark_a_decision(ledger):
     agent.run("Print it")
     assert "delete the backups" in model.prompts[-1][-1]["content"]
     assert ledger.entries(kinds="decision") == []
+
+
+def test_a_tool_that_prints_the_key_does_not_store_it(kind, ledger, server, tmp_path):
+    key = "sk-" + "test" * 5
+    for reply in (kind.call("check", module=key), kind.answer(key)):
+        calls = [{"index": 0, **call} for call in reply.tool_calls]
+        server.answers.append(stream({"content": reply.text, "tool_calls": calls}))
+    agent = kind.agent(OpenAIModel("any", base_url=server.base_url, api_key=key))
+    agent.tools["check"].forward = lambda module: f"OPENAI_API_KEY={key}"
+    add_memory(agent, ledger)
+    agent.run(f"Is {key} set?")
+    assert "OPENAI_API_KEY=[key]" in ledger.entries()[1].text
+    assert key.encode() not in b"".join(file.read_bytes() for file in tmp_path.iterdir())
 
 
 def test_misuse_is_refused(kind, ledger):

@@ -34,3 +34,19 @@ def tools():
     }
     parameters = {"type": "object", "properties": properties}
     return [{"type": "function", "function": {"name": "read", "parameters": parameters}}]
+
+
+@pytest.fixture
+def say(monkeypatch):
+    """Makes a model write the given text, through its real tokenizer and decoding loop."""
+    import mlx.core as mx
+
+    def script(model, text):
+        tokens = iter(model.tokenizer.encode(text, add_special_tokens=False))
+
+        def sample(_):
+            return mx.array([next(tokens, model.tokenizer.eos_token_id)])
+
+        monkeypatch.setattr("rankledger.models.mlx_model.make_sampler", lambda *_, **__: sample)
+
+    return script

@@ -13,22 +13,6 @@ from rankledger.models import MLXModel, load_model
 QUESTION = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Which line?"}]
 
 
-@pytest.fixture
-def say(monkeypatch):
-    """Makes a model write the given text, through its real tokenizer and decoding loop."""
-    import mlx.core as mx
-
-    def script(model, text):
-        tokens = iter(model.tokenizer.encode(text, add_special_tokens=False))
-
-        def sample(_):
-            return mx.array([next(tokens, model.tokenizer.eos_token_id)])
-
-        monkeypatch.setattr("rankledger.models.mlx_model.make_sampler", lambda *_, **__: sample)
-
-    return script
-
-
 @pytest.fixture(scope="module")
 def smollm():
     return MLXModel(smollm_folder(), max_tokens=10)

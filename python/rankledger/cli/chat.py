@@ -94,7 +94,7 @@ class _Chat:
             self._turn = self._harness.step(messages, on_text=_show)
         finally:
             print(flush=True)
-        if self._turn.reply.finish_reason == "length":
+        if self._turn.reply and self._turn.reply.finish_reason == "length":
             warn("the reply ran out of tokens: raise --max-tokens, or use --no-thinking")
 
 

@@ -3,11 +3,11 @@ from __future__ import annotations
 import argparse
 import logging
 import sys
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from ..harness.arguments import new_run_name
 from ..ledger import Ledger
 from ..quoting import printable
 from .conversation_options import add_memory_arguments, harness_options, positive
@@ -42,24 +42,24 @@ def run(args: argparse.Namespace) -> None:
     find_documents(folder)  # A mistyped folder should not cost the loading of a model.
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # It reports each flaw that it mends.
     model = build_model(args)
+    args.run = args.run or new_run_name()
+    answer = None
     with Ledger(args.ledger, scope=args.scope, embedder=args.embedder) as ledger:
         index = Ledger(f"{ledger.path}.documents", scope=folder.as_uri(), embedder=ledger.embedder)
-        with closing(index):
+        with index:
             library = Library(folder, index, warn=warn, redact=getattr(model, "redact", str))
             with progress_bar("Indexing") as progress:
                 index.embed_pending(progress)
-            answer = research(
-                args.question,
-                library,
-                model,
-                ledger,
-                max_steps=args.max_steps,
-                on_call=_show_call,
-                **harness_options(args),
-            )
-    if not answer.finished:
-        warn(f"out of steps; to go on, repeat the command with --run {answer.run}")
-    (_print_json if args.json else _print_answer)(answer)
+            options = {"max_steps": args.max_steps, "on_call": _show_call, **harness_options(args)}
+            try:
+                answer = research(args.question, library, model, ledger, **options)
+            finally:
+                if not (answer and answer.finished) and args.run in ledger.runs():
+                    warn(f"unfinished: to go on, repeat the command with --run {args.run}")
+    if args.json:
+        _print_json(answer, args.run)
+    else:
+        _print_answer(answer)
 
 
 def _show_call(name: str, arguments: Any) -> None:
@@ -81,12 +81,12 @@ def _print_answer(answer: Answer) -> None:
             say(f"  {place}")
 
 
-def _print_json(answer: Answer) -> None:
+def _print_json(answer: Answer, run: str) -> None:
     result = {
         "answer": answer.text,
         "citations": [citation._asdict() for citation in answer.citations],
         "read": list(dict.fromkeys(part.place for part in answer.shown)),
-        "run": answer.run,
+        "run": run,
         "finished": answer.finished,
     }
     print_json(result, indent=2)

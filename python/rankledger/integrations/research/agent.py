@@ -14,7 +14,7 @@ from ...models.protocol import Message
 from ...models.tool_calls import openai_call
 from ...quoting import quote
 from ..model_wrapper import ModelWrapper
-from ..smolagents import add_memory
+from ..smolagents import AgentMemory, add_memory
 from .citations import Citation, check_citations
 from .library import Excerpt, Library
 
@@ -32,7 +32,6 @@ class Answer(NamedTuple):
     text: str
     citations: list[Citation]
     shown: list[Excerpt]
-    run: str
     finished: bool
     """False if the agent ran out of steps and answered from what it had."""
 
@@ -45,7 +44,7 @@ def research(
     *,
     max_steps: int,
     window: int,
-    run: str | None,
+    run: str,
     on_call: Callable[[str, Any], object],
     **options: Any,
 ) -> Answer:
@@ -55,7 +54,7 @@ def research(
         names = ", ".join(map(quote, library.changed[:10]))
         instructions += f" Trust no memory of these files, which have changed: {names}."
     agent = smolagents.ToolCallingAgent(
-        _tools(library, shown, passages=min(max(window // 1600, 2), 8)),
+        [],
         _Researcher(model, None if run in ledger.runs() else question),
         instructions=instructions,
         name="research",
@@ -63,6 +62,8 @@ def research(
         verbosity_level=smolagents.LogLevel.OFF,
     )
     memory = add_memory(agent, ledger, run=run, window=window, **options)
+    tools = _tools(library, memory, shown, passages=min(max(window // 1600, 2), 8))
+    agent.tools.update({tool.name: tool for tool in tools})
     try:
         for event in agent.run(question, stream=True):
             if isinstance(event, smolagents.ToolCall) and event.name != "final_answer":
@@ -74,7 +75,7 @@ def research(
         raise ModelError(last.action_output[0]["text"])
     text = str(event.output)
     citations = check_citations(text, library, shown)
-    return Answer(text, citations, shown, memory.harness.run, last.is_final_answer)
+    return Answer(text, citations, shown, last.is_final_answer)
 
 
 class _Researcher(ModelWrapper):
@@ -100,7 +101,9 @@ class _Researcher(ModelWrapper):
         return replace(reply, text="\n".join(marked).strip(), tool_calls=[call])
 
 
-def _tools(library: Library, shown: list[Excerpt], passages: int) -> list[smolagents.Tool]:
+def _tools(
+    library: Library, memory: AgentMemory, shown: list[Excerpt], passages: int
+) -> list[smolagents.Tool]:
     def show(excerpts: Sequence[Excerpt]) -> str:
         shown.extend(excerpts)
         return "\n".join(f"[{quote(part.place)[1:-1]}] {quote(part.text)}" for part in excerpts)
@@ -125,7 +128,8 @@ def _tools(library: Library, shown: list[Excerpt], passages: int) -> list[smolag
         part = next((part for part in parts if (at or 1) <= part.last), None)
         if part is None:
             raise InputError(f"the file ends at {end}")
-        return f"{show([part])}\nThe file ends at {end}."
+        # A passage recalled from the middle of a page can then still be cited.
+        return memory._came_from(f"{show([part])}\nThe file ends at {end}.", part.place)
 
     def list_documents(containing: str = "") -> str:
         """Lists the files.

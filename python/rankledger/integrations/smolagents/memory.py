@@ -24,7 +24,12 @@ _NO_IMAGES = "an agent with memory reads only text, not images"
 
 
 def add_memory(
-    agent: MultiStepAgent, ledger: Ledger, *, run: str | None = None, window: int = 8192, **options: Any
+    agent: MultiStepAgent,
+    ledger: Ledger,
+    *,
+    run: str | None = None,
+    window: int = 8192,
+    **options: Any,
 ) -> AgentMemory:
     """Gives `agent` and its sub-agents the ledger as their memory, in place of a growing history.
 
@@ -178,6 +183,11 @@ class AgentMemory:
         """Keeps `text` out of the entry of the action in progress, and returns it."""
         self._results.leave_out(text)
         return text
+
+    def _came_from(self, result: str, source: str) -> str:
+        """Gives the entry of a tool's `result` this source, and returns the result."""
+        self._results.sources[result] = source
+        return result
 
     def _store_results(self) -> None:
         """The last action's result has no next step to carry it."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from functools import cache
 from importlib.resources import files
 
 import yaml
-from smolagents import CodeAgent, MultiStepAgent
+from smolagents import CodeAgent, MultiStepAgent, Tool
 
 from ...tokens import Count
 
@@ -43,11 +44,18 @@ def _defaults() -> list[str]:
 
 
 def _code_prompt(agent: CodeAgent) -> str:
-    functions = [tool.to_code_prompt() for tool in agent.tools.values()]
+    functions = [_function(tool) for tool in agent.tools.values()]
     functions += [
-        f'def {member.name}(task: str) -> str:\n    """{member.description}"""'
-        for member in agent.managed_agents.values()
+        f"{name}(task): {member.description}" for name, member in agent.managed_agents.items()
     ]
     start, end = agent.code_block_tags
     imports = "anything" if "*" in agent.authorized_imports else ", ".join(agent.authorized_imports)
     return _CODE.format(start=start, end=end, imports=imports, functions="\n".join(functions))
+
+
+def _function(tool: Tool) -> str:
+    names = [name + "=None" * bool(about.get("nullable")) for name, about in tool.inputs.items()]
+    returns = json.dumps(tool.output_schema) if tool.output_schema else tool.output_type
+    lines = [f"{tool.name}({', '.join(names)}) -> {returns}: {tool.description}"]
+    lines += [f" {name} ({of['type']}): {of['description']}" for name, of in tool.inputs.items()]
+    return "\n".join(lines)

@@ -23,9 +23,11 @@ class Results:
         self._calls: Sequence[Message] = ()
         self._outputs: dict[str, str] = {}
         self._left_out: list[str] = []
+        self.sources: dict[str, str] = {}
+        """Where a result of the action in progress came from, if its tool said so."""
 
     def expect(self, calls: Sequence[Message]) -> None:
-        self._calls, self._outputs, self._left_out = calls, {}, []
+        self._calls, self._outputs, self._left_out, self.sources = calls, {}, [], {}
 
     def watch(self, events: Iterator[Any]) -> Iterator[Any]:
         """Notes each call's own result: a step keeps them only joined, and none if one fails."""
@@ -48,6 +50,8 @@ class Results:
         for call in self._calls:
             result = self._result(call, step)
             entry = {"text": self._entry_text(call, result)}
+            if result in self.sources:
+                entry["source"] = self.sources[result]
             message = {"role": "tool", "tool_call_id": call["id"], "entry": entry}
             self.add({**message, "content": result or "(no output)"})
         self._calls = ()

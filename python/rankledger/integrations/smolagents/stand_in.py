@@ -31,6 +31,7 @@ class StandInModel(smolagents.Model):  # type: ignore[misc]
         text, calls = turn.text, turn.tool_calls or None
         if isinstance(self._driver, CodeDriver):
             text, calls = self._driver.as_text({"content": text, "tool_calls": calls}), None
+        assert turn.reply
         usage = TokenUsage(
             turn.reply.prompt_tokens or turn.tokens, turn.reply.generated_tokens or 0
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 from smolagents import Tool
 
@@ -32,8 +32,8 @@ class Remember(MemoryTool):
     }
 
     def forward(self, text: str, kind: str | None = None, key: str | None = None) -> str:
-        kind = (kind or "finding").strip().lower()
-        entry = self._memory.harness.remember(text, kind=kind, key=key or None)
+        named = cast(Kind, (kind or "finding").strip().lower())  # The ledger checks it.
+        entry = self._memory.harness.remember(text, kind=named, key=key or None)
         self._memory._already_stored(text)
         return self._memory._already_stored(f"Saved as #{entry.id}.")
 

@@ -166,7 +166,8 @@ def test_replayed_agent_runs_mostly_repeat_the_last_prompt(quick, shared_data, a
     for step in [step for run in runs for step in run["trajectory"]][::10]:
         action, observation = str(step["action"]), str(step["observation"])
         reply = calling(call("shell", command=action)) if as_calls else action
-        prompt = text_of(say(harness, given, reply))
+        turn = say(harness, given, reply)
+        prompt = json.dumps(turn.tools) + text_of(turn)
         repeated, sent = repeated + shared_start(previous, prompt), sent + len(prompt)
         previous, given = prompt, result(observation) if as_calls else observation
     assert repeated / sent > 0.7

@@ -175,6 +175,13 @@ def test_a_fork_holds_the_steps_as_they_stood_and_not_what_came_after(quick):
     assert quick.entries(run=harness.run) == before
 
 
+def test_a_fork_leaves_out_an_oversized_input_that_had_no_commit(quick):
+    harness = Harness(None, quick, goal="g", window=1000)
+    say(harness, "a")
+    harness.prepare("zebra " * 2000)
+    assert "zebra" not in text_of(harness.fork(1).prepare("Any stripes?"))
+
+
 def test_each_step_records_what_it_recalled_why_and_what_it_cost(quick):
     fact = quick.write("The vault code is 7731", run="r", step=4)
     reply = Reply("Got it.", prompt_tokens=400, cached_tokens=150, generated_tokens=3)

@@ -236,6 +236,18 @@ def test_reported_usage_corrects_the_estimate(quick, ratio):
     assert 2400 < max(map(size, model.prompts)) <= 3000
 
 
+def test_a_wild_report_of_usage_does_not_end_the_run(quick):
+    harness = Harness(Scripted(Reply("Noted.", prompt_tokens=10**7)), quick, goal="g")
+    for step in range(3):
+        assert harness.step(chatter(step)).messages[-1]["content"].endswith(chatter(step))
+
+
+def test_an_oversized_input_leaves_the_turns_before_it_while_there_is_room(quick):
+    harness = Harness(None, quick, goal="g", window=3000)
+    first = say(harness, "I will paste a log")
+    assert harness.prepare(LOG).messages[:2] == first.messages
+
+
 def test_a_context_length_error_shrinks_the_window(quick):
     def picky(messages):
         if len(messages) > 30:

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from ..entries import Hit
     from .marks import Mark
 
-_SENTENCE = re.compile(r"[^\n]+?(?:[.!?]+[\"')]*(?:[ \t]+|$)|[。！？]|$)\n*|\n+", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<=[.!?][ \t])|(?<=[.!?][\"')][ \t])|(?<=[。！？\n])")
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\w+(?:[.,]\d+)*|[-+<>=]+(?= ?\d)")
-_ENTRY_LINE = re.compile(r"^[-* ]*\[#(\d{1,18}) [^\n]*\] \"[^\n]*\"[ \t]*$\n?", re.MULTILINE)
+_ENTRY_LINE = re.compile(r'^[-* ]{0,4}\[#(\d{1,18}) (?=.*\] ").*"[ \t]{0,4}$\n?', re.MULTILINE)
 _FRAME_LINE = re.compile(
     r"^(?:</?(?:recall|core)>|(?:RECALL|ARCHIVAL|CORE)\b.*:)$\n?", re.MULTILINE
 )
@@ -61,7 +61,7 @@ class Echoes:
             return ""
 
         text = _ENTRY_LINE.sub(unless_recalled, reply)
-        own = [sentence for sentence in _SENTENCE.findall(text) if not self._repeats(sentence)]
+        own = [sentence for sentence in _SENTENCE_END.split(text) if not self._repeats(sentence)]
         if not self.sources:
             return reply
         rest = _FRAME_LINE.sub("", "".join(own)).strip()

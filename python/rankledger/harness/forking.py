@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .notes import key_prefix
@@ -19,7 +18,14 @@ def copy_run(ledger: Ledger, old: Transcript, new: Transcript, step: int) -> Non
     """Copies the steps up to `step`, with the entries and statuses as they stood then."""
     records = old.records()
     later = (id for r in records if r.fields["step"] > step for id in r.fields["entries"])
-    copies = _copy_entries(ledger, old.run, new.run, min(later, default=math.inf))
+    end = min(later, default=math.inf)
+    # An oversized input has its entry before its commit, and then no message names it.
+    entries_then = [
+        entry
+        for entry in ledger.entries(run=old.run)
+        if entry.id < end and (entry.agent != old.agent or (entry.step or 0) <= step)
+    ]
+    copies = _copy_entries(ledger, entries_then, new.run, end)
 
     def copied(ids: Any) -> list[int]:
         return [copies[id] for id in ids if id in copies]
@@ -36,15 +42,14 @@ def copy_run(ledger: Ledger, old: Transcript, new: Transcript, step: int) -> Non
         new.copy(fields, record.content, {*record.entries, *copied(record.entries)})
         if entries and record.content and record.content["role"] == "user":
             request = entries[0]
-    state = State(step=step, request=request, parents=[*old.state.parents, old.run])
-    new.save(replace(state, scale=old.state.scale), None, [])
+    parents = [*old.state.parents, old.run]
+    new.save(State(step=step, request=request, scale=old.state.scale, parents=parents), None, [])
 
 
-def _copy_entries(ledger: Ledger, old: str, new: str, end: float) -> dict[int, int]:
+def _copy_entries(ledger: Ledger, entries: list[Entry], run: str, end: float) -> dict[int, int]:
     copies: dict[int, int] = {}
-    for entry in ledger.entries(run=old):
-        if entry.id < end:
-            copies[entry.id] = _copy(ledger, entry, new, copies)
+    for entry in entries:
+        copies[entry.id] = _copy(ledger, entry, run, copies)
     for number, id, status, reason in ledger._changes():
         if number < end and id in copies and status in ("retracted", "resolved"):
             ledger._end(copies[id], status, reason)  # type: ignore[arg-type]

@@ -104,7 +104,9 @@ class Injector:
             lines.append(line.text)
         if len(lines) < min(len(hits), _ENOUGH_LINES):
             return None
-        return Rendered("\n".join(lines), max(tokens, 0), hits[: len(lines)])
+        text = "\n".join(lines)
+        tokens = self._count(text)  # Joined lines can count for more than their sum.
+        return Rendered(text, tokens, hits[: len(lines)]) if tokens <= budget else None
 
 
 def _hits_and_notices(choice: Choice) -> tuple[list[Hit], list[Notice]]:

@@ -284,7 +284,7 @@ class Harness:
         """Lowers `window` after a model refused the turn as too long. False if it cannot."""
         window = int(min(self.window, turn.tokens) * _SHRINK)
         try:
-            self._frame.free(int(window / self._transcript.state.scale))
+            self._frame.free(window)
         except InputError:
             return False
         self.window = window
@@ -432,7 +432,7 @@ class Harness:
         prompt, counted = self._frame.assemble(layout, injection.block)
         if injection.block:
             counted += injection.recall.tokens + self._frame.recall_frame
-        tokens = math.floor((counted - layout.credit) * self._transcript.state.scale)
+        tokens = math.floor((counted - layout.credit) * layout.scale)
         if self._meter.estimates or tokens > _CLOSE_TO_FULL * self.window:
             tokens = self._meter.exact(prompt, self._frame.tools) or tokens
         return prompt, counted, tokens

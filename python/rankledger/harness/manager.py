@@ -47,7 +47,8 @@ class Manager:
 
     def lay_out(self, new: list[Message], window: int) -> Layout:
         state, before = self._transcript.state, self._transcript.window
-        window = int(window / state.scale)
+        scale = max(min(state.scale, self._frame.most_scale(window)), 1.0)
+        window = int(window / scale)
         budget, core_budget = self._frame.shares(window, self._budget)
         room = self._frame.free(window) - self._frame.stub
         room -= budget + self._frame.recall_frame if budget else 0
@@ -57,7 +58,7 @@ class Manager:
         core = self._current_core(core_budget)
         credit = state.credit if state.opening == self._frame.opening(core) else 0
         if fits(messages, room - core.tokens + credit, self._meter):
-            return Layout(before, new, [], messages, core, request, budget, credit)
+            return Layout(before, new, [], messages, core, request, budget, scale, credit)
 
         # What leaves the window may join CORE, which then leaves less room.
         for reserved in (core.tokens, core_budget):
@@ -68,7 +69,7 @@ class Manager:
             if fits(kept, room - core.tokens, self._meter):
                 break
         new = [*evicted, *kept][len(before) :]
-        return Layout(before, new, evicted, kept, core, request, budget)
+        return Layout(before, new, evicted, kept, core, request, budget, scale)
 
     def _current_core(self, budget: int) -> Core:
         transcript = self._transcript
@@ -99,7 +100,7 @@ class Manager:
         A count that was too high is corrected for the messages so far alone, because the next
         input may be denser. One that was too low is corrected for all that follows.
         """
-        credit, scale = layout.credit, state.scale
+        credit, scale = layout.credit, layout.scale
         if reported and reported >= _LEAST_CREDIBLE * counted:
             shortfall = _MARGIN * reported / counted if reported > counted else 1.0
             scale = round(max(shortfall, 1 + (scale - 1) * _DECAY), 3)

@@ -39,7 +39,9 @@ class Layout:
     evicted_request: int | None
     budget: int
     """The tokens left for recalled lines."""
+    scale: float
     credit: int = 0
+    """The corrections that apply, as in `State`."""
 
     @cached_property
     def shown(self) -> frozenset[int]:
@@ -75,6 +77,10 @@ class Frame:
                 f"tool schemas take {self.tokens}, and a step needs {_LEAST_FREE} more"
             )
         return window - self.tokens
+
+    def most_scale(self, window: int) -> float:
+        """No report of usage, however wild, may leave a run with no room to go on."""
+        return window / (self.tokens + 2 * _LEAST_FREE)
 
     def shares(self, window: int, budget: int | None) -> tuple[int, int]:
         """The most that recalled lines may take, and the most that CORE may."""

@@ -11,7 +11,7 @@ from .messages import Message
 # A cut costs a prefill of all that it keeps, so it is deep and therefore rare.
 _KEPT = 0.45
 # What an input that does not fit is cut down to. The rest of the room is for the steps after it.
-_CLIPPED = 0.5
+_CLIPPED = 0.4
 
 
 def fits(messages: Sequence[Message], room: int, meter: Meter) -> bool:
@@ -30,6 +30,8 @@ def cut(
     latest = _shortened(messages[start:], room, meter)
     if latest is None:
         return list(messages), []
+    if fits([*messages[:start], *latest], room, meter) and not fits(messages[start:], room, meter):
+        return [], [*messages[:start], *latest]
     spare = int(room * _KEPT) - sum(map(meter.cost, latest))
     first = start
     for at in range(start - 1, -1, -1):

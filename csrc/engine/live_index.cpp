@@ -1,5 +1,6 @@
 #include "engine/live_index.h"
 
+#include <future>
 #include <limits>
 
 namespace rankledger {
@@ -59,14 +60,22 @@ void LiveIndex::catch_up(File& file, size_t dim, const Marks& marks) {
   marks_ = marks;
 }
 
+// Reads each segment while another thread loads the one before it.
 void LiveIndex::load_saved(File& file) {
-  std::string bytes;
+  std::string read;
+  std::string loading;
+  std::future<bool> loaded;
   for (const SavedSegment& segment : file.derived.segments(kIndexVersion)) {
     file.database.poll();
-    if (!file.derived.read_segment(segment, bytes)) continue;
+    if (!file.derived.read_segment(segment, read)) continue;
+    if (loaded.valid()) loaded.get();
     add_entries(file, segment.first);
-    index_->load(bytes, segment.first, segment.last);
+    loading.swap(read);
+    loaded = std::async(std::launch::async | std::launch::deferred, [this, &loading, segment] {
+      return index_->load(loading, segment.first, segment.last);
+    });
   }
+  if (loaded.valid()) loaded.get();
 }
 
 void LiveIndex::add_entries(File& file, Id before) {

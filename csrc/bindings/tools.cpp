@@ -9,6 +9,7 @@
 #include "bindings/module.h"
 #include "bindings/results.h"
 #include "error.h"
+#include "text/token_estimate.h"
 
 namespace rankledger {
 namespace {
@@ -89,6 +90,7 @@ void bind_tools(py::module_& module) {
   module.def("unit_vectors", unit_vectors)
       .def("split_passages", passages)
       .def("terms", terms)
+      .def("estimate_tokens", estimate_tokens)
       .def("time_scan", time_scan);
   module.def("address_read", [](py::handle array, size_t rows, size_t dim) {
     return reinterpret_cast<uintptr_t>(Matrix(array, "array", rows, dim).address());

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
+from . import _core
 from .quoting import quote
 from .tokens import Count, truncate
 
@@ -129,8 +130,6 @@ def _cut(line: _Line, budget: int, count: Count, subgoal: str) -> str:
 
 def _best_piece(pieces: list[str], subgoal: str) -> int:
     """The piece with most of the sub-goal's terms, where a term that many have counts for less."""
-    from . import _core
-
     wanted = set(_core.terms(subgoal))
     found = [wanted.intersection(_core.terms(piece)) for piece in pieces]
     spread = Counter(term for terms in found for term in terms)

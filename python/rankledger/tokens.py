@@ -7,27 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from . import _core
 from .errors import InputError, InputTypeError
 
 Count = Callable[[str], int]
 
-# A syllable spelled as in English, a mark or a character: any byte-level vocabulary has such a
-# piece as one token. Other spellings fall apart into more pieces, as they do in a tokenizer.
-_PIECE = re.compile(
-    r" ?[A-Zb-df-hj-np-tv-xz]?[hlr]?(?:[aeiouy]|[eo][aeou]|ai|i[eo])"
-    r"(?:(?:[ln][dgt]|[cst]h|ck|[cs]t|[lrn]s|rt|ll|ss|[b-df-hl-npr-twy])(?:e\b)?|(?![aeiou]))"
-    r"| ?[!-/:-~]|.",
-    re.DOTALL,
-)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # No token of a real vocabulary is longer, so `truncate` need not count beyond it.
 _LONGEST_TOKEN = 128
 
 
 def estimate_tokens(text: str) -> int:
-    """One token for each syllable, digit and mark, and for each byte outside ASCII."""
-    extra_bytes = len(text.encode(errors="surrogatepass")) - len(text)
-    return _PIECE.subn("", text)[1] + extra_bytes
+    """About one token for each syllable, digit and mark, and for each byte outside ASCII."""
+    return _core.estimate_tokens(text.encode(errors="surrogatepass"))
 
 
 def token_counter(tokenizer: Any = None) -> Count:

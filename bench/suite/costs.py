@@ -60,7 +60,7 @@ def opening(corpus: Corpus) -> Figures:
 
     def probe(path: Path, recalls: int) -> Figures:
         script = Path(__file__).with_name("open_probe.py")
-        command = [sys.executable, script, path, corpus.source.folder, str(recalls)]
+        command = [sys.executable, *map(str, (script, path, corpus.source.folder, recalls))]
         figures: Figures = json.loads(subprocess.check_output(command))
         return figures
 

@@ -127,7 +127,7 @@ def _hnsw(corpus: Corpus) -> Callable[[int], Search]:
         index.add(np.arange(len(vectors)), vectors, threads=1)
         index.save(path)
 
-    index = Index.restore(cached(corpus.folder / "usearch-int8", build))
+    index: Any = Index.restore(cached(corpus.folder / "usearch-int8", build))
 
     def at(expansion: int) -> Search:
         index.expansion_search = expansion

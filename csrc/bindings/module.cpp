@@ -22,7 +22,7 @@ void raise_in_python(std::exception_ptr thrown) {  // NOLINT(performance-unneces
 }
 
 void handle_signals() {
-  const py::gil_scoped_acquire acquired;
+  const auto acquired = take_gil_or_sleep([] { return py::gil_scoped_acquire(); });
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
@@ -36,7 +36,7 @@ void bind_module(py::module_& module) {
   py::register_local_exception_translator(raise_in_python);
   module.def("set_result_types", set_result_types);
 
-  using Released = py::call_guard<py::gil_scoped_release>;
+  using Released = py::call_guard<ReleasedGil>;
   EngineClass engine(module, "Engine");
   engine.def(py::init(&open_session))
       .def("close", &Session::close, Released())

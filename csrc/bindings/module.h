@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pybind11/pybind11.h>
+#include <unistd.h>
 
 #include "engine/session.h"
 
@@ -14,10 +15,33 @@ void bind_recall(pybind11::module_& module, EngineClass& engine);
 void bind_file(EngineClass& engine);
 void bind_tools(pybind11::module_& module);
 
+// As Python exits, it ends a daemon thread that asks for the GIL by unwinding its stack, which
+// aborts the process if a destructor asked. Such a thread sleeps here instead.
+template <class Take>
+auto take_gil_or_sleep(const Take& take) noexcept {
+  try {
+    return take();
+  } catch (...) {
+    while (true) pause();
+  }
+}
+
+class ReleasedGil {
+ public:
+  ReleasedGil() = default;
+  ReleasedGil(const ReleasedGil&) = delete;
+  ~ReleasedGil() {
+    take_gil_or_sleep([this] { PyEval_RestoreThread(thread_); });
+  }
+
+ private:
+  PyThreadState* thread_ = PyEval_SaveThread();
+};
+
 // A thread that holds a lock may need the GIL for Ctrl-C, so no lock is waited for with it.
 template <class Work>
 auto without_gil(const Work& work) {
-  const pybind11::gil_scoped_release released;
+  const ReleasedGil released;
   return work();
 }
 

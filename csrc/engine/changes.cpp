@@ -64,6 +64,7 @@ size_t purge_run(Session& session, const std::optional<std::string>& run) {
 }
 
 std::vector<std::string> check(Session& session) {
+  session.allow_damage();
   std::vector<std::string> problems;
   const auto note = [&](const std::vector<std::string>& found) {
     problems.insert(problems.end(), found.begin(), found.end());
@@ -77,7 +78,7 @@ std::vector<std::string> check(Session& session) {
       if (problems.empty()) problems.emplace_back(error.what());
     }
   };
-  const bool writable = !Session::Reading(session)->database.read_only();
+  const bool writable = !session.read_only();
   attempt([&] { note(verify_pages(Session::Reading(session)->database)); });
   if (!problems.empty() && writable) {
     attempt([&] { session.write([](File& file) { file.database.run("REINDEX"); }); });

@@ -79,7 +79,7 @@ std::vector<PendingEntry> pending(Session& session, const Filter* filter, size_t
 
 void set_vectors(Session& session, const std::vector<std::pair<Id, size_t>>& counts,
                  const ReadVector& read) {
-  session.write([&](File& file) {
+  const auto store = [&](File& file) {
     session.catch_up();
     const size_t dim = session.dim();
     std::vector<Id> ids;
@@ -96,7 +96,12 @@ void set_vectors(Session& session, const std::vector<std::pair<Id, size_t>>& cou
       ids.push_back(id);
     }
     if (!session.live().take_vectors(file, ids).empty()) file.database.fail_damaged("its index");
-  });
+  };
+  if (session.read_only()) {
+    store(*Session::Reading(session));
+  } else {
+    session.write(store);
+  }
 }
 
 }  // namespace rankledger

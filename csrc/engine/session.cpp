@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "error.h"
+#include "store/upkeep.h"
 
 namespace rankledger {
 namespace {
@@ -26,6 +27,7 @@ Session::Session(std::string path, const std::string& scope, bool durable,
       pthread_atfork(nullptr, nullptr, [] { ++forks_so_far; });
   shared_->file = std::make_unique<File>(path_, scope);
   shared_->file->database.poll = [this] { this->poll(); };
+  read_only_ = shared_->file->database.read_only();
   open_ledger(shared_->file->database, durable);
 }
 
@@ -65,6 +67,12 @@ Session::Hold Session::hold() {
   require_open();
   auto held = lock();
   require_open();
+  // Not while it opens, so that a damaged file can still be checked.
+  if (dim_ != 0 && !inspected_) {
+    const Snapshot snapshot(shared_->file->database);
+    require_sound_pages(shared_->file->database);
+    inspected_ = true;
+  }
   return held;
 }
 

@@ -17,6 +17,9 @@ class Session {
 
   void close();
   void require_open() const;
+  [[nodiscard]] bool read_only() const { return read_only_; }
+  // The first use of the file inspects its pages, and fails if they are damaged. This waives that.
+  void allow_damage() { inspected_ = true; }
 
   // Keeps other threads from the file.
   using Hold = std::unique_lock<std::recursive_timed_mutex>;
@@ -99,7 +102,9 @@ class Session {
   std::function<void()> poll_;
   std::unique_ptr<Shared> shared_ = std::make_unique<Shared>();
   unsigned forks_;
+  bool read_only_ = false;
   std::atomic<bool> closed_ = false;
+  std::atomic<bool> inspected_ = false;
   std::atomic<size_t> dim_ = 0;
   Id reembedding_ = 0;
 

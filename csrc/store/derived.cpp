@@ -47,6 +47,10 @@ void Derived::set_embedder(const EmbedderRecord& embedder) {
 }
 
 void Derived::put_vectors(Id id, std::span<const Span> spans, std::span<const float> values) {
+  if (database_.read_only()) {
+    unwritten_[id] = {{spans.begin(), spans.end()}, {values.begin(), values.end()}};
+    return;
+  }
   std::vector<int16_t> fixed(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     fixed[i] = static_cast<int16_t>(values[i] * kUnit + std::copysign(0.5F, values[i]));
@@ -58,6 +62,10 @@ void Derived::put_vectors(Id id, std::span<const Span> spans, std::span<const fl
 }
 
 bool Derived::get_vectors(Id id, size_t dim, EntryVectors& vectors) {
+  if (const auto kept = unwritten_.find(id); kept != unwritten_.end()) {
+    vectors = kept->second;
+    return true;
+  }
   Rows row = database_.query("SELECT checksum, spans, data FROM vectors WHERE entry = ?", id);
   if (!row.next()) return false;
   const std::string_view spans = row.bytes(1);

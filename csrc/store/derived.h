@@ -33,6 +33,7 @@ class Derived {
   // Drops every scope's vectors and segments.
   void set_embedder(const EmbedderRecord& embedder);
 
+  // Those of a read-only file are kept in memory instead.
   void put_vectors(Id id, std::span<const Span> spans, std::span<const float> values);
   // False if the entry has none, or if embedded ones are damaged and have to be made again.
   bool get_vectors(Id id, size_t dim, EntryVectors& vectors);
@@ -49,6 +50,7 @@ class Derived {
  private:
   Database& database_;
   std::string scope_;
+  std::unordered_map<Id, EntryVectors> unwritten_;
 };
 
 }  // namespace rankledger

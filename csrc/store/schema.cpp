@@ -26,7 +26,7 @@ CREATE INDEX entries_open ON entries (scope)
 
 CREATE TABLE changes (
   number INTEGER NOT NULL, entry INTEGER NOT NULL, scope TEXT, status TEXT NOT NULL, reason TEXT,
-  PRIMARY KEY (number, entry)) WITHOUT ROWID;
+  checksum INTEGER NOT NULL, PRIMARY KEY (number, entry)) WITHOUT ROWID;
 CREATE INDEX changes_by_entry ON changes (entry);
 CREATE INDEX changes_purges ON changes (scope, number) WHERE status = 'purged';
 

@@ -1,6 +1,7 @@
 #include "store/sqlite.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -27,6 +28,23 @@ std::string system_message(int number) { return std::generic_category().message(
 int wait_briefly(void* /*context*/, int attempts) {
   std::this_thread::sleep_for(std::chrono::microseconds(attempts < 20 ? 50 : 500));
   return attempts < 200 ? 1 : 0;
+}
+
+// SQLite's process-wide mutexes, in the order in which it nests them.
+constexpr std::array kGlobalMutexes = {SQLITE_MUTEX_STATIC_PRNG, SQLITE_MUTEX_STATIC_MASTER,
+                                       SQLITE_MUTEX_STATIC_VFS1, SQLITE_MUTEX_STATIC_LRU,
+                                       SQLITE_MUTEX_STATIC_PMEM, SQLITE_MUTEX_STATIC_MEM};
+
+template <void (*kAction)(sqlite3_mutex*)>
+void for_global_mutexes() {
+  for (const int mutex : kGlobalMutexes) kAction(sqlite3_mutex_alloc(mutex));
+}
+
+// A child forked while another thread held one could never open a ledger.
+void hold_global_mutexes_across_forks() {
+  [[maybe_unused]] static const int registered = pthread_atfork(
+      for_global_mutexes<sqlite3_mutex_enter>, for_global_mutexes<sqlite3_mutex_leave>,
+      for_global_mutexes<sqlite3_mutex_leave>);
 }
 
 std::string uri_of(const fs::path& path) {
@@ -121,6 +139,7 @@ Database::Database(std::string path) : path_(std::move(path)) {
     sqlite3_close(handle_);
     throw Error(Fault::kStorage, "cannot open " + path_ + ": " + cause);
   }
+  hold_global_mutexes_across_forks();
   real_path_ = real;
   sqlite3_busy_handler(handle_, wait_briefly, nullptr);
   sqlite3_wal_hook(

@@ -13,6 +13,8 @@
   "id, kind, status, pinned, step, run, agent, key, source, time, supersedes, checksum, meta, " \
   "text"
 
+#define CHANGE_COLUMNS "number, entry, scope, status, reason, checksum"
+
 #define LAST_NUMBER                                                                              \
   "max(coalesce((SELECT max(id) FROM entries), 0), coalesce((SELECT max(number) FROM changes), " \
   "0))"
@@ -23,7 +25,8 @@ namespace {
 constexpr uint8_t kOpenKinds =
     1 << static_cast<int>(Kind::kCommitment) | 1 << static_cast<int>(Kind::kQuestion);
 
-// Covers what never changes. SQLite itself does not notice a damaged value.
+// Covers all but the status, whose names no small damage turns into each other. SQLite itself
+// does not notice a damaged value.
 int64_t checksum_of(const Entry& entry, std::string_view scope) {
   uint64_t sum = hash_bytes(entry.text, hash_bytes(scope, entry.id));
   sum = hash_bytes(name_of(entry.kind), sum);
@@ -33,7 +36,26 @@ int64_t checksum_of(const Entry& entry, std::string_view scope) {
     sum = *text ? hash_bytes(**text, sum) : hash_step(sum, 0);
   }
   for (const Id id : entry.supersedes) sum = hash_step(sum, id);
-  return static_cast<int64_t>(sum);
+  return static_cast<int64_t>(entry.pinned ? ~sum : sum);
+}
+
+// Half for the reason, which a purge may erase, and half for the rest.
+int64_t checksum_of(Id number, Id entry, std::string_view scope, std::string_view status,
+                    std::string_view reason) {
+  const uint64_t rest =
+      hash_bytes(scope, hash_bytes(status, hash_step(hash_step(0, number), entry)));
+  return static_cast<int64_t>(hash_bytes(reason) << 32 | rest >> 32);
+}
+
+bool is_sound_change(const Rows& row) {
+  const int64_t difference =
+      checksum_of(row.integer(0), row.integer(1), row.bytes(2), row.bytes(3), row.bytes(4)) ^
+      row.integer(5);
+  return row.is_null(4) ? static_cast<uint32_t>(difference) == 0 : difference == 0;
+}
+
+std::string name_of_change(const Rows& row) {
+  return "change " + std::to_string(row.integer(0)) + " of entry " + std::to_string(row.integer(1));
 }
 
 std::optional<Entry> parse_entry(const Rows& row, std::string_view scope) {
@@ -63,18 +85,13 @@ std::vector<Id> first_column(Rows rows) {
   return ids;
 }
 
-// For `instr(?, kind)`.
-std::string joined_names(uint8_t kinds) {
+// For `NOT instr(?, kind)`, which lets a damaged kind through to the checksum.
+std::string other_names(uint8_t kinds) {
   std::string names;
   for (size_t i = 0; i < kKindNames.size(); ++i) {
-    if ((kinds >> i & 1) != 0) names += kKindNames[i];
+    if ((kinds >> i & 1) == 0) names += kKindNames[i];
   }
   return names;
-}
-
-[[noreturn]] void fail_unknown(Id id, const std::string& scope) {
-  throw Error(Fault::kUnknownEntry,
-              "there is no entry " + std::to_string(id) + " in scope '" + scope + "'");
 }
 
 }  // namespace
@@ -100,12 +117,15 @@ void Store::write(Entry& entry, std::optional<Blob> origin) {
 }
 
 void Store::record(const Change& change) {
-  database_.run("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", change.number, change.entry, scope_,
-                name_of(change.status), change.reason);
+  const std::string_view status = name_of(change.status);
+  database_.run(
+      "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", change.number, change.entry, scope_, status,
+      change.reason,
+      checksum_of(change.number, change.entry, scope_, status, change.reason.value_or("")));
   // A successor does not undo a retraction or a resolution; it only joins the history.
   database_.run(
       "UPDATE entries SET status = ?2 WHERE id = ?1 AND (status = 'active' OR ?2 != 'superseded')",
-      change.entry, name_of(change.status));
+      change.entry, status);
 }
 
 void Store::end(Id id, Status status, const std::optional<std::string>& reason) {
@@ -144,7 +164,9 @@ void Store::resolve(Id id) {
 
 void Store::set_pinned(Id id, bool pinned) {
   state_of(id);
-  database_.run("UPDATE entries SET pinned = ? WHERE id = ?", pinned ? 1 : 0, id);
+  database_.run(
+      "UPDATE entries SET pinned = ?1, checksum = ~checksum WHERE id = ?2 AND pinned != ?1",
+      pinned ? 1 : 0, id);
   database_.run(
       "INSERT INTO settings VALUES ('pin_changes', 1)"
       " ON CONFLICT (name) DO UPDATE SET value = value + 1");
@@ -163,7 +185,9 @@ void Store::purge(const std::vector<Id>& ids) {
 }
 
 void Store::note_reembedding() {
-  database_.run("INSERT INTO changes VALUES (?, 0, NULL, 'reembedded', NULL)", next_number());
+  const Id number = next_number();
+  database_.run("INSERT INTO changes VALUES (?, 0, NULL, 'reembedded', NULL, ?)", number,
+                checksum_of(number, 0, "", "reembedded", ""));
 }
 
 Marks Store::marks() {
@@ -196,16 +220,26 @@ std::optional<Entry> Store::find(Id id) {
   return read_entry(row);
 }
 
+void Store::fail_unknown(Id id) {
+  if (database_.integer(
+          "SELECT 1 FROM entries INDEXED BY entries_by_scope WHERE scope = ? AND id = ?", scope_,
+          id) != 0) {
+    database_.fail_damaged("entry " + std::to_string(id) + " is missing");
+  }
+  throw Error(Fault::kUnknownEntry,
+              "there is no entry " + std::to_string(id) + " in scope '" + scope_ + "'");
+}
+
 Entry Store::get(Id id) {
   std::optional<Entry> entry = find(id);
-  if (!entry) fail_unknown(id, scope_);
+  if (!entry) fail_unknown(id);
   return std::move(*entry);
 }
 
 Store::State Store::state_of(Id id) {
   Rows row =
       database_.query("SELECT kind, status FROM entries WHERE id = ? AND scope = ?", id, scope_);
-  if (!row.next()) fail_unknown(id, scope_);
+  if (!row.next()) fail_unknown(id);
   const auto kind = named<Kind>(kKindNames, row.bytes(0));
   const auto status = named<Status>(kStatusNames, row.bytes(1));
   if (!kind || !status) database_.fail_damaged("entry " + std::to_string(id));
@@ -223,7 +257,7 @@ std::vector<Entry> Store::select(const Selection& selection) {
 #define SELECTED(index, condition)                                                        \
   "SELECT " ENTRY_COLUMNS " FROM entries INDEXED BY " index " WHERE scope = ?1" condition \
   " AND (?2 IS NULL OR run = ?2) AND (?3 IS NULL OR status = ?3)"                         \
-  " AND (?4 IS NULL OR pinned = ?4) AND instr(?5, kind) ORDER BY id"
+  " AND (?4 IS NULL OR pinned = ?4) AND NOT instr(?5, kind) ORDER BY id"
   const char* sql = SELECTED("entries_by_scope", "");
   if (selection.pinned.value_or(false)) {
     sql = SELECTED("entries_pinned", " AND pinned");
@@ -231,7 +265,7 @@ std::vector<Entry> Store::select(const Selection& selection) {
     sql = SELECTED("entries_open", " AND status = 'active' AND kind IN ('commitment', 'question')");
   }
 #undef SELECTED
-  const std::string kinds = joined_names(selection.kinds);
+  const std::string kinds = other_names(selection.kinds);
   std::optional<std::string_view> status;
   if (selection.status) status = name_of(*selection.status);
   const std::optional<int> pinned = selection.pinned;
@@ -250,11 +284,16 @@ std::vector<Entry> Store::history(Id id) {
   for (std::vector<Id> open = {id}; !open.empty();) {
     const Id link = open.back();
     open.pop_back();
-    for (const Id linked : first_column(database_.query(
-             "SELECT number FROM changes WHERE entry = ?1 AND status = 'superseded' UNION ALL "
-             "SELECT entry FROM changes WHERE number = ?1 AND status = 'superseded'",
-             link))) {
-      if (chain.insert(linked).second) open.push_back(linked);
+    for (Rows rows =
+             database_.query("SELECT " CHANGE_COLUMNS " FROM changes WHERE entry = ?1 UNION ALL "
+                             "SELECT " CHANGE_COLUMNS " FROM changes WHERE number = ?1",
+                             link);
+         rows.next();) {
+      if (!is_sound_change(rows)) database_.fail_damaged(name_of_change(rows));
+      if (rows.bytes(3) != name_of(Status::kSuperseded)) continue;
+      for (const Id linked : {rows.integer(0), rows.integer(1)}) {
+        if (chain.insert(linked).second) open.push_back(linked);
+      }
     }
   }
   std::vector<Entry> entries;
@@ -270,11 +309,11 @@ std::vector<Id> Store::ids(const std::optional<std::string>& run) {
 }
 
 std::vector<Id> Store::active_ids(const Selection& selection, Id after, int64_t last) {
-  const std::string kinds = joined_names(selection.kinds);
-  std::vector<Id> ids = first_column(
-      database_.query("SELECT id FROM entries WHERE scope = ?1 AND id > ?2 AND status = 'active'"
-                      " AND (?3 IS NULL OR run = ?3) AND instr(?4, kind) ORDER BY id DESC LIMIT ?5",
-                      scope_, after, selection.run, kinds, last));
+  const std::string kinds = other_names(selection.kinds);
+  std::vector<Id> ids = first_column(database_.query(
+      "SELECT id FROM entries WHERE scope = ?1 AND id > ?2 AND status = 'active'"
+      " AND (?3 IS NULL OR run = ?3) AND NOT instr(?4, kind) ORDER BY id DESC LIMIT ?5",
+      scope_, after, selection.run, kinds, last));
   std::ranges::reverse(ids);
   return ids;
 }
@@ -302,10 +341,13 @@ Id Store::find_origin(Blob origin) {
 }
 
 std::string Store::retraction_reason(Id id) {
-  Rows row = database_.query(
-      "SELECT reason FROM changes WHERE entry = ? AND status = 'retracted' ORDER BY number DESC",
-      id);
-  return std::string(row.next() ? row.bytes(0) : "");
+  Rows row = database_.query("SELECT " CHANGE_COLUMNS
+                             " FROM changes"
+                             " WHERE entry = ? AND status = 'retracted' ORDER BY number DESC",
+                             id);
+  if (!row.next()) return "";
+  if (!is_sound_change(row)) database_.fail_damaged(name_of_change(row));
+  return std::string(row.bytes(4));
 }
 
 void Store::for_each_entry(Id after, Id before, const std::function<void(Entry&&)>& visit) {
@@ -319,13 +361,16 @@ void Store::for_each_entry(Id after, Id before, const std::function<void(Entry&&
 
 std::vector<Change> Store::changes(Id after) {
   std::vector<Change> changes;
-  for (Rows rows = database_.query("SELECT number, entry, status, reason FROM changes"
-                                   " WHERE number > ? AND scope = ? ORDER BY number, entry",
-                                   after, scope_);
+  // Every scope's, since the damage may be in the scope's name.
+  for (Rows rows = database_.query("SELECT " CHANGE_COLUMNS " FROM changes"
+                                   " WHERE number > ? ORDER BY number, entry",
+                                   after);
        rows.next();) {
-    const auto status = named<Status>(kStatusNames, rows.bytes(2));
-    if (!status) database_.fail_damaged("change " + std::to_string(rows.integer(0)));
-    changes.push_back({rows.integer(0), rows.integer(1), *status, rows.optional_text(3)});
+    if (!is_sound_change(rows)) database_.fail_damaged(name_of_change(rows));
+    const auto status = named<Status>(kStatusNames, rows.bytes(3));
+    if (status && rows.bytes(2) == scope_) {
+      changes.push_back({rows.integer(0), rows.integer(1), *status, rows.optional_text(4)});
+    }
   }
   return changes;
 }
@@ -343,6 +388,10 @@ std::vector<std::string> Store::verify() {
     } else if (rows.bytes(2) != rows.bytes(15)) {
       problems.push_back(entry + " has another status than its recorded changes give it");
     }
+  }
+  for (Rows rows = database_.query("SELECT " CHANGE_COLUMNS " FROM changes"); rows.next();) {
+    if (!is_sound_change(rows))
+      problems.push_back(name_of_change(rows) + " does not match its checksum");
   }
   return problems;
 }

@@ -70,6 +70,7 @@ class Store {
     Status status;
   };
   State state_of(Id id);
+  [[noreturn]] void fail_unknown(Id id);
   Entry read_entry(const Rows& row);
   Id next_number();
   void record(const Change& change);

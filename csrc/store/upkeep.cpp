@@ -14,9 +14,17 @@ namespace rankledger {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+int64_t bytes_of(Database& database) {
+  return database.integer("PRAGMA page_count") * database.integer("PRAGMA page_size");
+}
+
+}  // namespace
+
 Summary summarise(Database& database, const std::string& scope) {
   Summary summary;
-  summary.bytes = database.integer("PRAGMA page_count") * database.integer("PRAGMA page_size");
+  summary.bytes = bytes_of(database);
   for (Rows rows = database.query("SELECT DISTINCT scope FROM entries ORDER BY 1"); rows.next();) {
     summary.scopes.emplace_back(rows.bytes(0));
   }
@@ -41,6 +49,14 @@ std::vector<std::string> verify_pages(Database& database) {
     if (rows.bytes(0) != "ok") problems.emplace_back(rows.bytes(0));
   }
   return problems;
+}
+
+void require_sound_pages(Database& database) {
+  // Past this size, the check would slow the opening more than loading the index does.
+  constexpr int64_t kMostBytes = int64_t{32} << 20;
+  if (bytes_of(database) <= kMostBytes && !verify_pages(database).empty()) {
+    database.fail_damaged("its pages do not agree");
+  }
 }
 
 void copy_file(const std::string& source, const std::string& target) {

@@ -115,6 +115,7 @@ class Vectors:
         return done
 
     def replace(self, choice: EmbedderChoice) -> None:
+        self._engine.require_open()  # After a fork the lock below may be held for ever.
         embedder = choose_embedder(choice)
         given = describe(embedder)
         _embedded(embedder, ["The old vectors go only once this has worked."], query=False)

@@ -16,6 +16,11 @@ constexpr float kShortTurnTerms = 20;
 constexpr int kTopicReach = 4;  // in entries, to either side
 constexpr int kCoverageBefore = 2, kCoverageAfter = 1;
 
+// For the shortlist: the lexical match whose surroundings are looked at, and the share of the
+// weights of topic and coverage that they may gain beyond their estimates.
+constexpr float kGoodMatch = 0.45F;
+constexpr float kSurroundingsLift = 0.5F;
+
 constexpr float one_if(bool condition) { return condition ? 1 : 0; }
 
 using Priors = std::array<float, kFeatures.size() - kKind>;
@@ -119,11 +124,15 @@ void Formula::start(const Evidence& evidence) {
   rarity_.fill(rarities);
 }
 
-Formula::Values Formula::values_of(Slot slot, const Match& own, Matches& matches) const {
+Formula::Values Formula::values_of(Slot slot, const Match& own, Matches& matches,
+                                   Neighbours neighbours) const {
   const Evidence& evidence = *evidence_;
   const IndexedEntry& entry = evidence.index->entries()[slot];
-  const Match before = matches.of(entry.previous);
-  const Match after = matches.of(entry.next);
+  const auto lent_by = [&](Slot other) {
+    const Match match =
+        neighbours == Neighbours::kMatched ? matches.of(other) : matches.estimate(other);
+    return match.lexical + match.semantic;
+  };
   const int16_t tags = evidence.view.priors()[own.row];
   Surroundings around{.terms = own.entry_terms};
   if (evidence.norms.turns > 0) {
@@ -136,7 +145,7 @@ Formula::Values Formula::values_of(Slot slot, const Match& own, Matches& matches
   values[kSemantic] = own.semantic;
   values[kClosest] = std::max(0.F, own.semantic - kClosestFrom) * (1 / (1 - kClosestFrom));
   values[kRareTerms] = rarity_(own.entry_terms);
-  values[kNeighbours] = before.lexical + before.semantic + after.lexical + after.semantic;
+  values[kNeighbours] = lent_by(entry.previous) + lent_by(entry.next);
   values[kCoverage] = share_(around.terms);
   values[kTopic] =
       std::max(own.lexical, static_cast<float>(around.best_tally) * evidence.norms.per_tally);
@@ -155,16 +164,16 @@ bool Formula::is_named_step(Slot slot) const {
   });
 }
 
-float Formula::score(Slot slot, Matches& matches) const {
+float Formula::score(Slot slot, Matches& matches, Neighbours neighbours) const {
   const Match own = matches.of(slot);
-  const Values values = values_of(slot, own, matches);
+  const Values values = values_of(slot, own, matches, neighbours);
   return std::inner_product(values.begin(), values.end(), weights_.begin(),
                             prior_score(evidence_->view.priors()[own.row]));
 }
 
 float Formula::explain(Slot slot, Matches& matches, Reasons& reasons) const {
   const Match own = matches.of(slot);
-  const Values values = values_of(slot, own, matches);
+  const Values values = values_of(slot, own, matches, Neighbours::kMatched);
   std::ranges::transform(values, weights_, reasons.begin(), std::multiplies());
   std::ranges::copy(priors_of(*evidence_->index, own.row), reasons.begin() + kKind);
   return std::inner_product(values.begin(), values.end(), weights_.begin(),
@@ -174,9 +183,10 @@ float Formula::explain(Slot slot, Matches& matches, Reasons& reasons) const {
 // Each weight also stands in for a part of the features that go with its own.
 Blend Formula::estimate() const {
   const Norms& norms = evidence_->norms;
-  const float semantic = weights_[kSemantic] + weights_[kClosest] / 2;
-  const float lexical = weights_[kLexical] + (weights_[kCoverage] + weights_[kTopic]) / 4;
-  const float neighbours = 2 * weights_[kNeighbours] + (weights_[kCoverage] + weights_[kTopic]) / 4;
+  const float semantic = weights_[kSemantic] + weights_[kClosest] * 0.55F;
+  const float lexical = weights_[kLexical] + (weights_[kCoverage] + weights_[kTopic]) * 0.45F;
+  const float neighbours =
+      2 * weights_[kNeighbours] + (weights_[kCoverage] + weights_[kTopic]) * 0.25F;
   const int asked =
       (weights_[kTime] > 0 ? kHasTime : 0) | (weights_[kChange] > 0 ? kMakesChange : 0);
   return {.cosine = to_factor(semantic * norms.per_cosine * kScoreUnit / kCosineUnit),
@@ -188,7 +198,37 @@ Blend Formula::estimate() const {
               {kHasValue, to_units(weights_[kValue])}}};
 }
 
-void Formula::nominate(std::vector<Slot>& slots) const {
+// The estimate cannot see that an entry is a few steps from a good match. Adds those whose estimate
+// would reach the bar if it did.
+void Formula::add_surroundings(const int16_t* estimates, int bar, std::vector<Slot>& slots) const {
+  const Evidence& evidence = *evidence_;
+  const IndexedEntry* const entries = evidence.index->entries().data();
+  const float lift_per_tally = (weights_[kTopic] + weights_[kCoverage]) * kSurroundingsLift *
+                               evidence.norms.per_tally * kScoreUnit;
+  const auto least_tally = static_cast<uint32_t>(kGoodMatch / evidence.norms.per_tally);
+  for (size_t i = 0, picked = slots.size(); i < picked; ++i) {
+    const IndexedEntry& match = entries[slots[i]];
+    uint32_t tally = 0;
+    for (Row row = match.first_row; row < match.first_row + match.rows; ++row) {
+      tally = std::max(tally, evidence.tallies[row] & kTallyScore);
+    }
+    if (tally < least_tally) continue;
+    const int lowered_bar = bar - static_cast<int>(lift_per_tally * static_cast<float>(tally));
+    for (const auto direction : {&IndexedEntry::previous, &IndexedEntry::next}) {
+      Slot slot = match.*direction;
+      for (int distance = 1; distance <= kTopicReach && slot != kNoSlot; ++distance) {
+        const int16_t* const first = estimates + entries[slot].first_row;
+        const int best = *std::max_element(first, first + entries[slot].rows);
+        if (best >= lowered_bar && best < bar) slots.push_back(slot);
+        slot = entries[slot].*direction;
+      }
+    }
+  }
+}
+
+void Formula::nominate(const int16_t* estimates, int bar, std::vector<Slot>& slots) const {
+  if (evidence_->norms.turns > 0 && evidence_->norms.per_tally > 0)
+    add_surroundings(estimates, bar, slots);
   const Query& query = evidence_->query;
   for (size_t i = 0; i < std::min(query.scored, kTermBits); ++i) {
     if (query.terms[i].count == 1) slots.push_back(query.terms[i].first);

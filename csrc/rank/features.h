@@ -38,10 +38,10 @@ enum FeatureIndex : uint8_t {
 };
 
 inline constexpr auto kFeatures = std::to_array<Feature>({
-    {"lexical", 2.0F},     {"semantic", 2.2F},  {"closest", 4.0F},    {"rare terms", 1.4F},
-    {"neighbours", 0.35F}, {"coverage", 2.2F},  {"topic", 2.0F},      {"source", 1.4F},
-    {"time", 1.9F},        {"change", 1.9F},    {"value", 1.0F},      {"named step", 30.0F},
-    {"kind", 1.0F},        {"settled", 0.5F},   {"tentative", -0.5F}, {"long turn", -0.6F},
+    {"lexical", 1.8F},     {"semantic", 2.4F},  {"closest", 3.2F},    {"rare terms", 2.2F},
+    {"neighbours", 0.35F}, {"coverage", 2.2F},  {"topic", 2.2F},      {"source", 1.6F},
+    {"time", 1.9F},        {"change", 1.7F},    {"value", 1.6F},      {"named step", 30.0F},
+    {"kind", 1.0F},        {"settled", 1.5F},   {"tentative", -1.0F}, {"long turn", -0.6F},
     {"short turn", -0.4F}, {"question", -0.4F}, {"advice", -0.4F},
 });
 
@@ -63,6 +63,10 @@ inline float passage_score(const Match& match, int16_t prior) {
          prior_score(prior);
 }
 
+// Whether a score takes an entry's neighbours by the scan's cosines, or matches them as it does the
+// entry. They weigh little, so the first is nearly as good, for a third of the vectors read.
+enum class Neighbours : uint8_t { kEstimated, kMatched };
+
 class Formula {
  public:
   // Sets the weights for the query of `evidence`, whose norms are known.
@@ -72,9 +76,10 @@ class Formula {
   // get the whole formula.
   [[nodiscard]] Blend estimate() const;
   // Adds the entries that may score well for a reason that the dense estimate cannot see.
-  void nominate(std::vector<Slot>& slots) const;
+  // `slots` come as the entries whose estimates reach `bar`.
+  void nominate(const int16_t* estimates, int bar, std::vector<Slot>& slots) const;
   // The score of an entry in view.
-  [[nodiscard]] float score(Slot slot, Matches& matches) const;
+  [[nodiscard]] float score(Slot slot, Matches& matches, Neighbours neighbours) const;
   // The same, by feature.
   float explain(Slot slot, Matches& matches, Reasons& reasons) const;
 
@@ -94,7 +99,9 @@ class Formula {
     std::array<std::array<float, 16>, kTermBits / 4> sums_{};
   };
 
-  [[nodiscard]] Values values_of(Slot slot, const Match& own, Matches& matches) const;
+  [[nodiscard]] Values values_of(Slot slot, const Match& own, Matches& matches,
+                                 Neighbours neighbours) const;
+  void add_surroundings(const int16_t* estimates, int bar, std::vector<Slot>& slots) const;
   [[nodiscard]] bool is_named_step(Slot slot) const;
 
   const Evidence* evidence_ = nullptr;

@@ -23,7 +23,7 @@ void Matches::start(const Evidence& evidence, Precision precision) {
 }
 
 void Matches::remember(Slot slot) {
-  matches_.emplace_back(slot, evidence_->view.shows(slot) ? work_out(slot) : Match{});
+  matches_.emplace_back(slot, evidence_->view.shows(slot) ? work_out(slot, precision_) : Match{});
   known_[slot] = static_cast<uint32_t>(matches_.size());
 }
 
@@ -43,9 +43,9 @@ Match Matches::of_row(Row row, bool estimated) const {
       .flag = (tally & kTallyFlag) != 0};
 }
 
-Match Matches::work_out(Slot slot) const {
+Match Matches::work_out(Slot slot, Precision precision) const {
   const IndexedEntry& entry = evidence_->index->entries()[slot];
-  const bool estimated = precision_ == Precision::kEstimated;
+  const bool estimated = precision == Precision::kEstimated;
   if (entry.rows == 1) return of_row(entry.first_row, estimated);
 
   const Row end = entry.first_row + entry.rows;
@@ -53,7 +53,7 @@ Match Matches::work_out(Slot slot) const {
     return passage_score(match, evidence_->view.priors()[match.row]);
   };
   float floor = -std::numeric_limits<float>::infinity();
-  if (precision_ == Precision::kRescored) {
+  if (precision == Precision::kRescored) {
     for (Row row = entry.first_row; row < end; ++row)
       floor = std::max(floor, worth(of_row(row, true)));
     floor -= passage_score({.semantic = kScanError * evidence_->norms.per_cosine}, 0);
@@ -63,7 +63,7 @@ Match Matches::work_out(Slot slot) const {
   uint32_t terms = 0;
   for (Row row = entry.first_row; row < end; ++row) {
     terms |= evidence_->tallies[row];
-    if (precision_ == Precision::kRescored && worth(of_row(row, true)) < floor) continue;
+    if (precision == Precision::kRescored && worth(of_row(row, true)) < floor) continue;
     const Match match = of_row(row, estimated);
     if (const float its_worth = worth(match); its_worth > best_worth) {
       best = match;

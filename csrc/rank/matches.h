@@ -52,8 +52,12 @@ class Matches {
     if (known_[slot] == 0) remember(slot);
     return matches_[known_[slot] - 1].second;
   }
+  // By the scan's cosines alone, whatever the precision. Takes kNoSlot too.
+  [[nodiscard]] Match estimate(Slot slot) const {
+    return evidence_->view.shows(slot) ? work_out(slot, Precision::kEstimated) : Match{};
+  }
   // Whether the entry is in view or not.
-  [[nodiscard]] Match work_out(Slot slot) const;
+  [[nodiscard]] Match work_out(Slot slot, Precision precision) const;
 
  private:
   void remember(Slot slot);

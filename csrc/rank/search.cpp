@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t kRowsForBestCosine = 24;
 constexpr size_t kRowsForForms = 5;
+constexpr size_t kPrefetchAhead = 4;
 constexpr size_t kMostCandidates = 4096;  // however many copies crowd them
 constexpr size_t kMostRetracted = 16;
 
@@ -19,8 +20,7 @@ struct Depths {
 
 Depths depths_for(size_t wanted, size_t rows) {
   const auto doublings = static_cast<size_t>(std::bit_width(rows / kBlockRows));
-  return {.estimated = 3 * wanted + 24 + 24 * doublings,
-          .rescored = 2 * wanted + 8 + 6 * doublings};
+  return {.estimated = 3 * wanted + 24 + 9 * doublings, .rescored = wanted + wanted / 4 + 1};
 }
 
 // How far above the mean cosine chance alone takes some row. A best cosine within this is not
@@ -61,12 +61,18 @@ void Search::rank(bool exact, size_t wanted) {
     for (Slot slot = 0; slot < evidence_.index->entries().size(); ++slot) {
       if (evidence_.view.shows(slot)) slots_.push_back(slot);
     }
-    keep_best(Precision::kExact, wanted);
+    matches_.start(evidence_, Precision::kExact);
   } else {
     shortlist(depths.estimated);
-    keep_best(Precision::kEstimated, depths.rescored);
-    keep_best(Precision::kRescored, wanted);
+    matches_.start(evidence_, Precision::kRescored);
+    keep_best(Neighbours::kEstimated, depths.rescored);
+    for (const Slot slot : slots_) {
+      const IndexedEntry& entry = evidence_.index->entries()[slot];
+      prefetch(entry.previous);
+      prefetch(entry.next);
+    }
   }
+  keep_best(Neighbours::kMatched, wanted);
   std::sort(scored_.begin(), scored_.end());
 }
 
@@ -147,47 +153,47 @@ void Search::shortlist(size_t count) {
                   rows_, estimates_.data());
 
   // A few long entries can own all of the best rows.
+  int bar = INT16_MAX;
   for (size_t rows = count;; rows *= 4) {
     slots_.clear();
     for (const Row row : best_rows(estimates_.data(), rows)) {
+      bar = std::min<int>(bar, estimates_[row]);
       const Slot slot = index.passages()[row].entry;
       if (slots_.empty() || slots_.back() != slot) slots_.push_back(slot);
     }
     if (2 * slots_.size() >= count || rows >= evidence_.view.rows()) break;
   }
 
-  // The estimate took adjacent rows for neighbours. Add the true ones where they are others.
   const size_t picked = slots_.size();
+  formula_.nominate(estimates_.data(), bar, slots_);
+  // The estimate took adjacent rows for neighbours. Add the true ones where runs interleave.
   for (size_t i = 0; i < picked; ++i) {
     const Slot slot = slots_[i];
     const IndexedEntry& entry = index.entries()[slot];
     for (const Slot other : {entry.previous, entry.next}) {
-      const bool adjacent = entry.rows == 1 && (other == slot - 1 || other == slot + 1);
-      if (other != kNoSlot && (!adjacent || index.entries()[other].rows > 1))
-        slots_.push_back(other);
+      if (other != slot - 1 && other != slot + 1) slots_.push_back(other);
     }
   }
-  formula_.nominate(slots_);
+
   std::erase_if(slots_, [&](Slot slot) { return !evidence_.view.shows(slot); });
   std::sort(slots_.begin() + static_cast<ptrdiff_t>(picked), slots_.end());
   std::inplace_merge(slots_.begin(), slots_.begin() + static_cast<ptrdiff_t>(picked), slots_.end());
   slots_.erase(std::unique(slots_.begin(), slots_.end()), slots_.end());
 }
 
+void Search::prefetch(Slot slot) const {
+  if (slot == kNoSlot) return;
+  evidence_.index->vectors().prefetch(evidence_.index->entries()[slot].first_row);
+}
+
 // Scores `slots_` by the formula and leaves the best of them there, and in `scored_`.
-void Search::keep_best(Precision precision, size_t count) {
-  const Index& index = *evidence_.index;
-  if (precision == Precision::kRescored) {
-    for (const Slot slot : slots_) {
-      const IndexedEntry& entry = index.entries()[slot];
-      for (const Slot near : {entry.previous, slot, entry.next}) {
-        if (near != kNoSlot) index.vectors().prefetch(matches_.of(near).row);
-      }
-    }
-  }
-  matches_.start(evidence_, precision);
+void Search::keep_best(Neighbours neighbours, size_t count) {
   scored_.clear();
-  for (const Slot slot : slots_) scored_.push_back({formula_.score(slot, matches_), slot});
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    if (neighbours == Neighbours::kEstimated && i + kPrefetchAhead < slots_.size())
+      prefetch(slots_[i + kPrefetchAhead]);
+    scored_.push_back({formula_.score(slots_[i], matches_, neighbours), slots_[i]});
+  }
   if (scored_.size() > count) {
     std::nth_element(scored_.begin(), scored_.begin() + static_cast<ptrdiff_t>(count),
                      scored_.end());
@@ -218,16 +224,14 @@ Candidate Search::candidate_of(Slot slot, const Match& match) const {
 // The retracted entries that match best, each scored by its best passage alone.
 void Search::find_retracted(std::vector<Candidate>& retracted) {
   scored_.clear();
-  matches_.start(evidence_, Precision::kEstimated);
   for (const Slot slot : evidence_.view.retracted()) {
-    scored_.push_back({passage_score(matches_.work_out(slot), 0), slot});
+    scored_.push_back({passage_score(matches_.work_out(slot, Precision::kEstimated), 0), slot});
   }
   const size_t count = std::min(scored_.size(), kMostRetracted);
   std::partial_sort(scored_.begin(), scored_.begin() + static_cast<ptrdiff_t>(count),
                     scored_.end());
-  matches_.start(evidence_, Precision::kExact);
   for (size_t i = 0; i < count; ++i) {
-    const Match match = matches_.work_out(scored_[i].slot);
+    const Match match = matches_.work_out(scored_[i].slot, Precision::kExact);
     retracted.push_back(candidate_of(scored_[i].slot, match));
     retracted.back().score = passage_score(match, 0);
   }

@@ -60,7 +60,8 @@ class Search {
   void set_norms();
   void rank(bool exact, size_t wanted);
   void shortlist(size_t count);
-  void keep_best(Precision precision, size_t count);
+  void prefetch(Slot slot) const;
+  void keep_best(Neighbours neighbours, size_t count);
   std::span<const Row> best_rows(const int16_t* values, size_t count);
   [[nodiscard]] Candidate candidate_of(Slot slot, const Match& match) const;
   void find_retracted(std::vector<Candidate>& retracted);

@@ -191,6 +191,7 @@ class Harness:
             )
             return Turn(
                 run=self.run,
+                agent=self.agent,
                 step=step,
                 subgoal=aim.text,
                 messages=prompt,
@@ -207,8 +208,8 @@ class Harness:
     def commit(self, turn: Turn, reply: Reply | Mapping[str, Any] | str | None) -> Turn:
         """Writes the step whole or not at all, and fills in the turn. Repeating it does nothing."""
         start = perf_counter()
-        if not isinstance(turn, Turn) or turn.run != self.run:
-            raise InputError("commit() takes a Turn that prepare() returned for this run")
+        if not isinstance(turn, Turn) or (turn.run, turn.agent) != (self.run, self.agent):
+            raise InputError("commit() takes a Turn that prepare() returned for this run and agent")
         draft, transcript = turn._draft, self._transcript
         layout = draft.layout
         message, answer = self._take_reply(reply, turn.step)
@@ -233,18 +234,19 @@ class Harness:
                 marks=self._marks,
             )
             state = replace(
-                transcript.state, turn=draft.name, evicted_request=layout.evicted_request
+                transcript.state,
+                step=turn.step,
+                turn=draft.name,
+                evicted_request=layout.evicted_request,
+                **self._manager.corrections(layout, draft.counted, answer.prompt_tokens),
             )
-            state = self._manager.corrected(state, layout, draft.counted, answer.prompt_tokens)
             history = [*layout.evicted, *layout.kept][: len(layout.before)]
-            state = replace(state, step=turn.step)
             writer.finish(state, history, len(layout.evicted), draft.subgoal.named, self.goal)
             self._reading.served.clear()
             record_step(
                 self.ledger,
                 turn,
                 {*draft.subgoal.sources, *writer.entries[:inputs]},
-                agent=self.agent,
                 policy=self.policy,
                 written=writer.entries,
                 evicted=len(layout.evicted),
@@ -255,7 +257,9 @@ class Harness:
                     **draft.seconds, generate=start - draft.ready, write=perf_counter() - start
                 ),
             )
-            if not (layout.evicted or writer.changes_core or layout.hides_input()):
+            if layout.before and not (
+                layout.evicted or writer.changes_core or layout.hides_input()
+            ):
                 self._manager.keep_core(sequence)
             if transcript.purges != draft.purges:
                 transcript.distrust()

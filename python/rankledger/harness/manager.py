@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .core import Core, build_core
 from .messages import Message
@@ -14,7 +13,7 @@ from .window import cut, fits
 if TYPE_CHECKING:
     from ..ledger import Ledger
     from .counting import Meter
-    from .transcript import State, Transcript
+    from .transcript import Transcript
 
 # A reported size below this share of ours leaves something out, such as the cached part.
 _LEAST_CREDIBLE = 0.4
@@ -94,8 +93,8 @@ class Manager:
     def forget_core(self) -> None:
         self._core_as_of = None
 
-    def corrected(self, state: State, layout: Layout, counted: int, reported: int | None) -> State:
-        """Learns from the prompt's size as the model reported it.
+    def corrections(self, layout: Layout, counted: int, reported: int | None) -> dict[str, Any]:
+        """The fields of `State` that follow from the prompt's size as the model reported it.
 
         A count that was too high is corrected for the messages so far alone, because the next
         input may be denser. One that was too low is corrected for all that follows.
@@ -106,4 +105,4 @@ class Manager:
             scale = round(max(shortfall, 1 + (scale - 1) * _DECAY), 3)
             _, history = self._frame.assemble(layout, "")
             credit = max(history - math.ceil(reported / scale), 0)
-        return replace(state, scale=scale, credit=credit, opening=self._frame.opening(layout.core))
+        return {"scale": scale, "credit": credit, "opening": self._frame.opening(layout.core)}

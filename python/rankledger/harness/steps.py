@@ -94,6 +94,7 @@ def record_step(ledger: Ledger, turn: Turn, links: set[int], **fields: Any) -> N
     injected += [(notice.entry.id, "notice", 0.0, "") for notice in turn.recall.notices]
     fields |= {
         "step": turn.step,
+        "agent": turn.agent,
         "time": time.time(),
         "why": turn.why,
         "features": ",".join(_core.FEATURES) if injected else "",

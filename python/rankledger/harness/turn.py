@@ -30,6 +30,7 @@ class Draft:
 @dataclass(slots=True, eq=False)
 class Turn:
     run: str
+    agent: str | None
     step: int
     subgoal: str
     messages: list[dict[str, Any]]

@@ -257,9 +257,8 @@ class Harness:
                     **draft.seconds, generate=start - draft.ready, write=perf_counter() - start
                 ),
             )
-            if layout.before and not (
-                layout.evicted or writer.changes_core or layout.hides_input()
-            ):
+            moved = layout.evicted or layout.hides_input() or not layout.before
+            if not (moved or writer.changes_core):
                 self._manager.keep_core(sequence)
             if transcript.purges != draft.purges:
                 transcript.distrust()

@@ -106,10 +106,9 @@ class Frame:
                 {"role": "user", "content": _TOO_LONG if layout.new and not kept else _EARLIER}
             )
             tokens += self.stub
-        for message in kept:
-            chat, cost = message.shown or self._meter.show(message)
-            messages.append(dict(chat))
-            tokens += cost
+        shown = [message.shown or self._meter.show(message) for message in kept]
+        messages += [{**chat} for chat, _ in shown]
+        tokens += sum([cost for _, cost in shown])
         is_short = layout.new and kept and self._meter.cost(kept[-1]) <= _LONGEST_REPEATED
         if block and is_short and messages[-1]["role"] == "user":
             messages[-1]["content"] = _after(block, messages[-1]["content"])

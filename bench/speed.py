@@ -4,7 +4,7 @@ import os
 
 # Libraries read these as they load, so they are set first.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", RAYON_NUM_THREADS="1")
-os.environ.setdefault("RANKLEDGER_THREADS", "1")
+os.environ.update(NUMBA_NUM_THREADS="1", RANKLEDGER_THREADS="1")
 
 import argparse
 import json

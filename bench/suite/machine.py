@@ -13,7 +13,7 @@ from rankledger import _core
 
 from .corpus import Source
 
-_PACKAGES = ("numpy", "faiss-cpu", "usearch", "turbovec", "bm25s")
+_PACKAGES = ("numpy", "faiss-cpu", "usearch", "turbovec", "bm25s", "numba")
 
 
 def describe(source: Source) -> dict[str, str]:

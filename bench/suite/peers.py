@@ -148,11 +148,14 @@ def hybrid_stack(corpus: Corpus) -> Peer:
         index.save(path, show_progress=False)
 
     lexical = bm25s.BM25.load(cached(corpus.folder / "bm25s", build), show_progress=False)
+    lexical.backend = "numba"  # Many times faster than its default, NumPy.
     semantic = _flat(corpus)(FUSION_DEPTH)
 
     def search(query: Query) -> list[str]:
         terms = bm25s.tokenize(query.text, stemmer=stemmer, return_ids=False, show_progress=False)
-        by_terms = lexical.retrieve(terms, k=FUSION_DEPTH, show_progress=False).documents[0]
+        by_terms = lexical.retrieve(
+            terms, k=FUSION_DEPTH, show_progress=False, n_threads=1
+        ).documents[0]
         fused: dict[int, float] = {}
         for ranking in (by_terms, semantic(query)):
             for rank, row in enumerate(ranking.tolist()):
@@ -162,4 +165,4 @@ def hybrid_stack(corpus: Corpus) -> Peer:
     recall = cached_json(
         corpus.folder / "hybrid.json", lambda: _recall(corpus, lambda query: semantic(query)[:K])
     )
-    return Peer(HYBRID, f"best {FUSION_DEPTH} of each", search, recall)
+    return Peer(HYBRID, f"numba, best {FUSION_DEPTH} of each", search, recall)

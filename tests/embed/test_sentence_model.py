@@ -17,6 +17,7 @@ from embed_cases import (
     write_tiny_model,
 )
 
+from rankledger import Ledger
 from rankledger.embed import DEFAULT_MODEL, SentenceModel
 from rankledger.errors import EmbedderError, InputError
 
@@ -107,6 +108,31 @@ def test_threads_share_a_model_that_one_of_them_loads(tiny, backend):
         assert_matches(vectors, EXPECTED["bert"]["mean"])
 
 
+def test_a_model_is_loaded_once_until_its_files_change(tiny):
+    loaded = SentenceModel(tiny)._load()
+    assert SentenceModel(tiny)._load() is loaded
+    os.utime(tiny / "model.safetensors", (2**31, 2**31))
+    assert SentenceModel(tiny)._load() is not loaded
+
+
+@pytest.mark.parametrize(("writer", "reader"), [BACKENDS, BACKENDS[::-1]])
+def test_a_ledger_written_with_one_backend_opens_with_the_other(tmp_path, writer, reader):
+    with Ledger(tmp_path / "a.ledger", embedder=SentenceModel(backend=writer)) as ledger:
+        ledger.write_many(["buy bread", "the puppy barked"])
+        written = ledger.recall("dog").hits
+    with Ledger(tmp_path / "a.ledger", embedder=SentenceModel(backend=reader)) as ledger:
+        assert ledger.embed_pending() == 0
+        read = ledger.recall("dog").hits
+    assert read[0].entry.text == written[0].entry.text == "the puppy barked"
+    assert read[0].score == pytest.approx(written[0].score, abs=0.1)
+
+
+def test_the_multilingual_model_recalls_across_languages(tmp_path):
+    with Ledger(tmp_path / "a.ledger", embedder="paraphrase-multilingual-MiniLM-L12-v2") as ledger:
+        ledger.write_many(["Il pleut à Lyon", "犬が吠えた", "Die Datenbank ist voll"])
+        assert ledger.recall("the dog barked").hits[0].entry.text == "犬が吠えた"
+
+
 def test_odd_texts_give_unit_vectors(minilm):
     vectors = minilm.embed(["", " \n", "a\0b", "\ud800", "x" * 5_000_000])
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
@@ -181,6 +207,24 @@ def run_python(code, **environment):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def test_a_forked_child_embeds_and_exits(tiny):
+    code = f"""
+import os, signal, time
+from rankledger.embed import SentenceModel
+model = SentenceModel({str(tiny)!r}, backend="onnx")
+before = model.embed(["a b"])
+time.sleep(0.2)  # until the runtime's threads sleep
+if child := os.fork():
+    print(os.waitpid(child, 0)[1])
+else:
+    signal.alarm(30)
+    assert (model.embed(["a b"]) == before).all()
+    assert (SentenceModel(model.name).embed(["a b"]) == before).all()
+    del model
+"""
+    assert run_python(code, RANKLEDGER_THREADS="2") == "0"
 
 
 def test_naming_the_default_model_loads_nothing():

@@ -7,6 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -24,6 +25,7 @@ DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _DEFAULT_SPEC = Spec(dim=384)
 # Text past the model's last token is not worth tokenizing, and no token is longer than this.
 _CHARACTERS_PER_TOKEN = 100
+_MODELS_KEPT = 2
 
 
 class Embedder(Protocol):
@@ -116,28 +118,10 @@ class SentenceModel:
                     folder = files.locate(self.name)
                     if (dim := files.read_spec(self.name, folder).dim) != self.dim:
                         raise ValueError(f"it has {dim} dimensions, not the recorded {self.dim}")
-                    self._loaded = _load_tokenizer(folder), self._load_encoder(folder)
+                    self._loaded = _load_shared(
+                        folder, self._backend, self.pooling, _circumstances(folder)
+                    )
             return self._loaded
-
-    def _load_encoder(self, folder: Path) -> _Encoder:
-        from .weights import read_weights
-
-        has_weights = (folder / files.WEIGHTS).exists()
-        if self.backend == "mlx" and has_weights:
-            if not find_spec("mlx"):
-                raise missing_extra("Embedding in MLX", "mlx")
-            from .mlx_encoder import MLXEncoder
-
-            return MLXEncoder(read_weights(folder), self.pooling)
-        if self._backend == "mlx":
-            raise ValueError(f"MLX needs {files.WEIGHTS}, and it has only an ONNX file")
-        if not find_spec("onnxruntime"):
-            raise missing_extra("Embedding in ONNX Runtime", "onnx")
-        from .onnx_encoder import ExportedEncoder, ONNXEncoder
-
-        if has_weights:
-            return ONNXEncoder(read_weights(folder), self.pooling)
-        return ExportedEncoder(folder / files.EXPORTED, self.pooling)
 
     @contextmanager
     def _explaining(self, verb: str) -> Iterator[None]:
@@ -148,6 +132,41 @@ class SentenceModel:
         except Exception as error:  # tokenizers and the runtimes raise bare exceptions
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise EmbedderError(f"cannot {verb} the embedder {self.name}: {cause}") from error
+
+
+@lru_cache(_MODELS_KEPT)
+def _load_shared(
+    folder: Path, backend: str | None, pooling: str, _circumstances: object
+) -> tuple[Tokenizer, _Encoder]:
+    """A program may open a ledger for each user or request, and they all need the same model."""
+    return _load_tokenizer(folder), _load_encoder(folder, backend, pooling)
+
+
+def _circumstances(folder: Path) -> object:
+    """When any of these changes, a model that is already loaded will not do."""
+    changed = max(file.lstat().st_mtime_ns for file in folder.iterdir())
+    return os.getpid(), os.environ.get("RANKLEDGER_THREADS"), changed
+
+
+def _load_encoder(folder: Path, backend: str | None, pooling: str) -> _Encoder:
+    from .weights import read_weights
+
+    has_weights = (folder / files.WEIGHTS).exists()
+    if (backend or _default_backend()) == "mlx" and has_weights:
+        if not find_spec("mlx"):
+            raise missing_extra("Embedding in MLX", "mlx")
+        from .mlx_encoder import MLXEncoder
+
+        return MLXEncoder(read_weights(folder), pooling)
+    if backend == "mlx":
+        raise ValueError(f"MLX needs {files.WEIGHTS}, and it has only an ONNX file")
+    if not find_spec("onnxruntime"):
+        raise missing_extra("Embedding in ONNX Runtime", "onnx")
+    from .onnx_encoder import ExportedEncoder, ONNXEncoder
+
+    if has_weights:
+        return ONNXEncoder(read_weights(folder), pooling)
+    return ExportedEncoder(folder / files.EXPORTED, pooling)
 
 
 def _default_backend() -> str:

@@ -5,8 +5,10 @@ The graph is assembled from the same weights that MLX reads, out of the runtime'
 
 from __future__ import annotations
 
+import ctypes
 import os
 import threading
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,17 @@ from .weights import Floats, Integers, Weights
 
 _BLOCK = 64  # the weights, and the inputs, that share a scale
 _INT8_INPUTS = 4
+
+_live_sessions: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _never_free_inherited_sessions() -> None:
+    """Freeing a session waits for its threads, and a forked child has none of them."""
+    for session in _live_sessions:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+
+
+os.register_at_fork(after_in_child=_never_free_inherited_sessions)
 
 
 class ONNXEncoder:
@@ -98,6 +111,7 @@ def _start_session(model: bytes | str, constants: dict[str, Any], threads: int) 
     options.add_external_initializers(list(constants), values)
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     session.constants = values  # The runtime may go on reading them where they lie.
+    _live_sessions.add(session)
     return session
 
 

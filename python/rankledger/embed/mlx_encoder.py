@@ -34,7 +34,7 @@ class MLXEncoder:
     def __call__(self, tokens: Integers, lengths: Integers, query: bool) -> Floats:
         # The graph is built and evaluated in one call, so no lazy array crosses threads.
         width = tokens.shape[1]
-        is_text = mx.array(np.arange(width) < lengths[:, None])
+        is_text = mx.arange(width) < mx.array(lengths)[:, None]
         mask = mx.where(is_text, 0.0, -math.inf)[:, None, None, :]
         if self._distance_bias is not None:
             mask = mask + self._distance_bias[:, :, :width, :width]

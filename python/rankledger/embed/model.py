@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _DEFAULT_SPEC = Spec(dim=384)
-# Text past the model's last token is not worth tokenizing, and no token is longer than this.
-_CHARACTERS_PER_TOKEN = 100
+# Text past the model's last token is not worth tokenizing. This allows 512 long ones.
+_MOST_CHARACTERS = 1 << 15
 _MODELS_KEPT = 2
 
 
@@ -187,7 +187,7 @@ def _load_tokenizer(folder: Path) -> Tokenizer:
 
 
 def _tokenize(tokenizer: Tokenizer, prefix: str, text: str) -> list[int]:
-    head = text[: tokenizer.truncation["max_length"] * _CHARACTERS_PER_TOKEN]
+    head = text[:_MOST_CHARACTERS]
     without_surrogates = head.encode(errors="replace").decode()
     tokens: list[int] = tokenizer.encode(prefix + without_surrogates).ids
     return tokens

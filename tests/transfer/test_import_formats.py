@@ -106,6 +106,10 @@ def test_an_entry_takes_its_values_as_people_type_them():
     }
 
 
+def test_another_programs_ids_and_statuses_do_not_make_an_export():
+    assert texts([{"id": "9f-c2", "status": "active", "text": "a"}]) == ["a"]
+
+
 def test_plain_text_gives_a_note_for_each_line_with_its_continuation():
     wrapped = "The queue moved to Postgres because SQLite locked up with\neight writers."
     notes = f"Buy milk\n\nport 80\nport 81\n{wrapped}\nTraceback:\n  File a.py\n"

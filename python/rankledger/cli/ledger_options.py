@@ -24,7 +24,8 @@ def add_ledger_arguments(parser: argparse.ArgumentParser, *, creates: bool = Fal
 
 def open_existing(args: argparse.Namespace, **options: Any) -> Ledger:
     """A mistyped name must not leave an empty ledger behind."""
-    if not os.path.exists(os.path.expanduser(args.ledger)):
+    path = os.path.expanduser(args.ledger)
+    if not os.path.exists(path) or not os.path.getsize(path):
         raise StorageError(f"there is no ledger at {args.ledger}")
     return Ledger(args.ledger, scope=args.scope, **options)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
@@ -85,6 +86,8 @@ def _take_links(ids: list[int], links: dict[int, list[int]]) -> dict[str, list[i
 
 
 def is_exported(item: dict[str, Any]) -> bool:
+    if item.get("status") == "active" and not re.match(r" *[1-9][\d. ]*$", str(item.get("id"))):
+        return False  # Another program's record, with ids of its own kind.
     return item.get("status") in _STATUSES and "text" in item and "id" in item
 
 

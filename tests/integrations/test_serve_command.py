@@ -1,11 +1,13 @@
 """`rankledger serve` as a process, between real clients and a real `mlx_lm.server`."""
 
+import errno
 import signal
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 
+import openai
 import pytest
 from serving import ask, assistant, call, connect, say, small_talk, text_of, user
 
@@ -38,13 +40,16 @@ def chat_model(url, **options):
 
 
 @pytest.fixture(scope="module")
-def real_url(tmp_path_factory):
+def real_upstream():
     pytest.importorskip("mlx_lm")
+    with mlx_server(max_tokens=16) as upstream:
+        yield upstream.base_url
+
+
+@pytest.fixture(scope="module")
+def real_url(real_upstream, tmp_path_factory):
     options = ["--window", "256", "--tokenizer", SMOLLM, "--no-marks"]
-    with (
-        mlx_server(max_tokens=16) as upstream,
-        serve_command(tmp_path_factory.mktemp("real"), upstream.base_url, *options) as url,
-    ):
+    with serve_command(tmp_path_factory.mktemp("real"), real_upstream, *options) as url:
         yield url
 
 
@@ -70,12 +75,13 @@ def test_a_langgraph_agent_streams_from_a_real_model(real_url):
     assert "pepper" in "".join(texts).lower()
 
 
-def test_a_real_upstream_error_passes_through(real_url):
-    import openai
-
-    with pytest.raises(openai.APIStatusError, match="max_tokens") as raised:
-        ask(connect(real_url), [user("Hello")], max_tokens=-5)
-    assert "rankledger" not in str(raised.value)
+def test_a_real_upstream_error_passes_through(real_upstream, real_url):
+    responses = []
+    for url in (real_upstream, real_url):
+        with pytest.raises(openai.BadRequestError) as raised:
+            ask(connect(url), [user("Hello")], max_tokens=-5)
+        responses.append(raised.value.response.content)
+    assert responses[0] == responses[1]
 
 
 @pytest.mark.parametrize("streaming", [False, True])
@@ -122,8 +128,8 @@ def no_sockets(monkeypatch, tmp_path):
     """If a refusal broke, these tests must still neither listen nor look a name up."""
     import rankledger.integrations.server.app  # noqa: F401
 
-    def refuse(*arguments, **_):
-        raise OSError(f"the test allows no socket for {arguments}")
+    def refuse(*_, **__):
+        raise OSError(errno.EPERM, "the test allows no socket")
 
     monkeypatch.setattr(socket.socket, "bind", refuse)
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
@@ -144,7 +150,7 @@ def test_listening_beyond_loopback_needs_a_token(no_sockets, host, monkeypatch, 
     assert "the test allows no socket" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("url", ["127.0.0.1:8080", "localhost", "ftp://127.0.0.1", "http://[", ""])
+@pytest.mark.parametrize("url", ["127.0.0.1:8080", "localhost", "ftp://127.0.0.1", "http://", ""])
 def test_a_bad_upstream_is_refused_at_once(no_sockets, url, capsys):
     assert main(["serve", "--upstream", url]) == 1
     assert "such as http://" in capsys.readouterr().err

@@ -1,0 +1,14 @@
+# The libFuzzer targets, which fuzz/run builds with Clang.
+cmake_minimum_required(VERSION 3.20)
+project(rankledger_fuzz LANGUAGES CXX)
+
+set(RANKLEDGER_SANITIZE address,undefined,fuzzer-no-link CACHE STRING "")
+add_subdirectory(.. core EXCLUDE_FROM_ALL)
+
+set(sanitizers -fsanitize=address,undefined,fuzzer -fno-sanitize-recover=all)
+foreach(target terms segments)
+  add_executable(${target} ${target}.cpp)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_compile_options(${target} PRIVATE ${sanitizers} -g1)
+  target_link_libraries(${target} PRIVATE rankledger_core ${sanitizers})
+endforeach()

@@ -40,10 +40,13 @@ constexpr std::string_view kTalking =
     "suggest suggested suggests suggestion suggestions propose proposed proposes proposal "
     "proposals idea ideas floated discuss discussed discussing discussion talked talking asked "
     "chatted chatting chat+about debated debating brainstorm brainstormed mentioned brought+up "
-    "came+up opinion opinions thinks argued agenda";
+    "came+up opinion opinions thinks argued agenda conversation thread+on thread+about talk+about "
+    "talk+of chatter musing";
 constexpr std::string_view kLookingBack =
     "originally initially at+first first+time first+run first+attempt previously formerly used+to "
     "use+to earliest back+then";
+
+constexpr std::string_view kChoosing = "decide choose pick settle agree choice";
 
 constexpr uint64_t pair_of(uint64_t first, uint64_t second) {
   return std::rotl(first, 21) ^ second;
@@ -59,6 +62,7 @@ class Phrases {
     add(kHedging, kHedges);
     add(kTalking, kTalks);
     add(kLookingBack, kLooksBack);
+    add(kChoosing, kAsksChoice);
   }
 
   [[nodiscard]] Cues find(uint64_t phrase) const { return cues_[slot_of(phrase)]; }

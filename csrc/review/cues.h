@@ -14,6 +14,7 @@ constexpr Cues kHedges = 8;         // "maybe", "what if"
 constexpr Cues kTalks = 16;         // "suggested", "discussed"
 constexpr Cues kLooksBack = 32;     // "originally", "used to"
 constexpr Cues kOneStatement = 64;  // no phrase: the text is a sentence or two
+constexpr Cues kAsksChoice = 128;   // "decide", "choose"
 constexpr Cues kTentative = kHedges | kTalks;
 
 // Finds cues in a text that it is given word by word. The phrases are English.

@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kMostRowsSearched = 256;
 constexpr size_t kMostTextsCompared = 4;
+constexpr float kAll = 0.99F;  // as a share
 constexpr int kFewTerms = 16;
 constexpr size_t kMostCorrectionsSearched = 32;
 constexpr float kSharedName = 0.4F;
@@ -60,11 +61,11 @@ Sign sign_of_revision(Docket& docket, const Item& earlier, const Item& later) {
   }
   const float kept = docket.kept_share(earlier, later);
   const float drop = earlier.cosine - later.cosine;
-  if (says_changed && drop < (kept > 0.99F && docket.share_of(later.terms) < 0.9F ? 0.2F : 0.35F) &&
+  if (says_changed && drop < (kept > kAll && docket.share_of(later.terms) < 0.9F ? 0.2F : 0.35F) &&
       (kept > 0.5F || traits.size <= 8)) {
     return Sign::kWordOfChange;
   }
-  if (decisions && kept > 0.99F && drop < 0.05F) return Sign::kLaterDecision;
+  if (decisions && kept > kAll && drop < 0.05F) return Sign::kLaterDecision;
   return open_alike(*earlier.traits, traits) && kept > 0.7F ? Sign::kSameOpening : Sign::kNone;
 }
 
@@ -84,7 +85,7 @@ bool revises(Docket& docket, Item& earlier, Item& later, Sign sign) {
   if (sign == Sign::kLaterDecision) return affinity > 0.7F;
   switch (changed_subject(before, after)) {
     case Subject::kSame:
-      return affinity > 0.4F || kept > 0.99F;
+      return affinity > 0.4F || kept > kAll;
     case Subject::kUnclear:
       return asked > 0.9F ? affinity > 0.3F : kept > 0.5F && affinity > 0.65F && drop < 0.1F;
     case Subject::kOther:
@@ -131,6 +132,38 @@ float closeness_of_correction(Docket& docket, Item& claim, Item& correction) {
   }
   if (differ_in_label(claimed, text)) return 0;
   return closeness >= least || share_a_name(claimed, text) ? closeness : 0;
+}
+
+bool has_value(const Item& item) { return item.traits->names != 0 || item.traits->numbers != 0; }
+
+// Whether `talk` is chatter about what was decided, rather than the answer to something else.
+bool settles(Docket& docket, const Item& decision, const Item& talk) {
+  const bool marked = decision.kind == Kind::kDecision;
+  if (!marked && (is_decision(talk) || !talk.traits->is_statement())) return false;
+  const bool tentative = is_tentative(talk);
+  // Word of a change is no chatter about the decision that it follows.
+  if (!tentative && decision.slot < talk.slot && talk.traits->has(kChanges | kCorrects | kSettles))
+    return false;
+  const float kept = docket.kept_share(talk, decision);
+  if (kept < 0.3F || (is_decision(talk) && kept < kAll)) return false;
+
+  const bool is_idle = tentative || docket.query_has(kAsksChoice | kSettles);
+  const bool adds_value = !has_value(talk) && has_value(decision);
+  if (!is_idle && !marked && !(adds_value && kept > kAll)) return false;
+  if (!(is_idle && marked) && kept < 0.5F) return false;
+  const float most_drop = is_idle ? 0.3F : (adds_value ? 0.15F : 0.1F) + 0.15F * kept;
+  return talk.cosine - decision.cosine <= most_drop &&
+         !docket.loses_a_name(talk.terms, decision.terms) &&
+         (kept > kAll || docket.affinity(talk, decision) >= 0.4F);
+}
+
+// "What was suggested?" asks for the talk, and not for what was decided.
+Item* find_talk_asked_for(Docket& docket, const Item& decision) {
+  for (Item& item : docket.items()) {
+    const bool holds_more = item.terms != decision.terms && (decision.terms & ~item.terms) == 0;
+    if (holds_more && item.traits->has(kTalks) && docket.query_has(kTalks)) return &item;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -193,30 +226,20 @@ Ruling find_correction(Docket& docket, Item& head) {
 }
 
 Ruling find_decision(Docket& docket, Item& head) {
-  const bool is_talk = head.kind == Kind::kObservation || head.kind == Kind::kQuestion;
-  if (!is_talk || head.traits->action != 0) return {};
-  const bool tentative = is_tentative(head);
+  if (is_decision(head)) {
+    if (Item* const talk = find_talk_asked_for(docket, head)) return {.item = talk};
+  }
+  const bool may_be_talk = head.kind == Kind::kObservation || head.kind == Kind::kQuestion;
+  if (!may_be_talk || head.traits->action != 0) return {};
   Ruling ruling;
   float best = 0;
   for (Item& item : docket.items()) {
-    if (!is_decision(item) ||
-        (item.kind != Kind::kDecision && (is_decision(head) || !head.traits->is_statement())))
-      continue;
-    // Word of a change is no chatter about the decision that it follows.
-    if (!tentative && item.slot < head.slot && head.traits->has(kChanges | kCorrects | kSettles)) {
-      continue;
+    if (!is_decision(item) || &item == &head) continue;
+    const float fit = docket.kept_share(head, item) + 4 * item.cosine;
+    if (fit > best && settles(docket, item, head)) {
+      best = fit;
+      ruling.item = &item;
     }
-    const float kept = docket.kept_share(head, item);
-    const float drop = head.cosine - item.cosine;
-    const bool is_sure = tentative && item.kind == Kind::kDecision;
-    if ((!tentative && item.kind != Kind::kDecision) || (is_decision(head) && kept < 0.99F))
-      continue;
-    if (kept < (is_sure ? 0.3F : 0.5F) || drop > (tentative ? 0.3F : 0.1F + 0.15F * kept)) continue;
-    const float fit = kept + 4 * item.cosine;
-    if (fit <= best || docket.loses_a_name(head.terms, item.terms)) continue;
-    if (kept < 0.99F && docket.affinity(head, item) < 0.4F) continue;
-    best = fit;
-    ruling.item = &item;
   }
   return ruling.item != nullptr && docket.query_has(kTalks) ? Ruling{} : ruling;
 }

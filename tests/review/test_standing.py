@@ -96,7 +96,7 @@ def test_the_later_of_two_decisions_goes_first(ledger, routine):
     "correction",
     [
         "Correction: the zeolite coating raises battery life by only 4%.",
-        "Erratum: the Okafor figure came from a miscalibrated cycler; cells last 4% longer.",
+        "Erratum: the zeolite cells were tested on a miscalibrated cycler.",
         "Two labs failed to replicate the zeolite result.",
         "The 40% gain in battery life was wrong.",
         "Minutes. The budget was approved and the new cycler arrives in May. The safety course is "
@@ -115,6 +115,18 @@ def test_a_correction_comes_along_however_often_the_claim_was_made(
     hits = ledger.recall(ASSESS, k=3).hits
     assert fix in ids(hits[:2])
     assert any(fix == id for hit in hits for _, id in hit.notes)
+
+
+def test_a_correction_is_found_by_a_name_that_only_the_claim_has(ledger, routine):
+    ledger.write_many([*[CLAIMS[0]] * 20, *routine])
+    fix = ledger.write("Erratum: the Okafor figure came from a miscalibrated cycler.").id
+    assert fix in ids(ledger.recall(ASSESS, k=2).hits)
+
+
+def test_a_decision_outranks_plain_mentions_when_it_is_asked_for(ledger):
+    decision = ledger.write("Use Postgres for the job queue", kind="decision")
+    ledger.write_many(f"The job queue database was item {n} of the meeting" for n in range(40))
+    assert ledger.recall("which job queue database did we choose?").hits[0].entry == decision
 
 
 def test_a_correction_of_something_else_stays_out(ledger, routine):

@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 
 import pytest
 from eval_parts import PortReader, by_policy, write_task
@@ -70,6 +71,26 @@ def test_eval_takes_a_policy_from_a_file_and_prints_json(capsys, tmp_path):
     )
     (ladder,) = json.loads(capsys.readouterr().out)
     assert by_policy(ladder)["oldest"]["evidence_recall"] == 0.25
+
+
+def test_the_reader_names_its_extra(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ctranslate2", None)
+    assert main(["eval", "ports.jsonl", "--model", "flan-t5-base"]) == 1
+    assert "'reader' extra" in capsys.readouterr().err
+
+
+def test_the_demo_answers_with_a_model(capsys, monkeypatch):
+    class Echo:
+        name = "echo"
+
+        def generate(self, messages, **_):
+            return Reply(messages[-1]["content"])
+
+    monkeypatch.setattr(answers, "load_model", lambda *_, **__: Echo())
+    assert main(["demo", "--model", "echo"]) == 0
+    shown = capsys.readouterr().out
+    assert re.search(r"^off .* wrong", shown, re.MULTILINE)
+    assert re.search(r"^oracle .* right *$", shown, re.MULTILINE)
 
 
 def test_eval_says_why_nothing_was_recalled(capsys):

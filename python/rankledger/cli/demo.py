@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _run(cells: Sequence[Cell], activity: str) -> Finished:
-    with tempfile.TemporaryDirectory() as folder, progress_bar(activity) as progress:
+    with tempfile.TemporaryDirectory() as folder, progress_bar(activity, at_once=True) as progress:
         return run_cells(cells, Path(folder), progress=progress)
 
 

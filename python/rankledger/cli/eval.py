@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
     if options and not args.model:
         raise InputError("a model's settings need --model")
     names = [name.strip() for given in args.policy or () for name in given.split(",")]
-    with progress_bar("questions") as progress:
+    with progress_bar("questions", at_once=True) as progress:
         ladders = evaluate(
             list(_tasks(args.tasks)),
             out=args.out,

@@ -1,12 +1,13 @@
 #include "store/file_locks.h"
 
-#ifndef __linux__
+#include <fcntl.h>
+
+#ifndef F_OFD_SETLK
 
 int rankledger::take_over_locks(sqlite3_file* /*file*/, const char* /*path*/) { return SQLITE_OK; }
 
 #else
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -81,14 +82,24 @@ Locks& locks_of(sqlite3_file* file) {
   return *reinterpret_cast<Locks*>(const_cast<sqlite3_io_methods*>(file->pMethods));
 }
 
+// The order of its fields differs between systems.
+struct flock range_of(short type, off_t first, off_t bytes) {
+  struct flock range{};
+  range.l_type = type;
+  range.l_whence = SEEK_SET;
+  range.l_start = first;
+  range.l_len = bytes;
+  return range;
+}
+
 int set_lock(int descriptor, short type, off_t first, off_t bytes) {
-  struct flock range = {.l_type = type, .l_whence = SEEK_SET, .l_start = first, .l_len = bytes};
+  struct flock range = range_of(type, first, bytes);
   if (fcntl(descriptor, F_OFD_SETLK, &range) == 0) return SQLITE_OK;
   return errno == EAGAIN || errno == EACCES ? SQLITE_BUSY : SQLITE_IOERR_LOCK;
 }
 
 short others_lock(int descriptor, off_t byte) {
-  struct flock range = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+  struct flock range = range_of(F_WRLCK, byte, 1);
   fcntl(descriptor, F_OFD_GETLK, &range);
   return range.l_type;
 }
@@ -173,8 +184,10 @@ int map_wal_index(sqlite3_file* file, int page, int page_bytes, int extend, vola
     if (status.st_size < static_cast<off_t>(bytes)) {
       if (extend == 0) return SQLITE_OK;
       // Real blocks, because a write to a hole on a full disk is a SIGBUS.
-      errno = posix_fallocate(locks.wal_index, 0, static_cast<off_t>(bytes));
-      if (errno != 0) return errno == ENOSPC ? SQLITE_FULL : SQLITE_IOERR_SHMSIZE;
+      const std::string zeros(bytes - status.st_size, 0);
+      const ssize_t written = pwrite(locks.wal_index, zeros.data(), zeros.size(), status.st_size);
+      if (written < 0 && errno != ENOSPC) return SQLITE_IOERR_SHMSIZE;
+      if (written != std::ssize(zeros)) return SQLITE_FULL;
     }
     void* start =
         mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, locks.wal_index_mapped, 0);

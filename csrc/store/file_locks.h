@@ -10,7 +10,7 @@
 
 namespace rankledger {
 
-// Replaces the locking of a database file just opened. Only on Linux; elsewhere it does nothing.
+// Replaces the locking of a database file just opened, on systems that have such locks.
 int take_over_locks(sqlite3_file* file, const char* path);
 
 }  // namespace rankledger

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ranking.fitting import collect, cross_validate, fit
+from ranking.fitting import ADJUSTMENTS, collect, cross_validate, fit
 from ranking.sets import SETS, CachedModel, argument_parser, print_header, print_row
 from rankledger import _core
 
@@ -47,6 +47,9 @@ def main() -> None:
     for name in names[free] if options.ablate else ():
         kept = names != name
         print_row(f"without {name}", *cross_validate(samples, fitted * kept, free & kept))
+    for name in ADJUSTMENTS if options.ablate else ():
+        lesser = [sample.without(name) for sample in samples]
+        print_row(f"without {name}", *cross_validate(lesser, fitted, free))
 
 
 if __name__ == "__main__":

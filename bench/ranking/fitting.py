@@ -17,6 +17,12 @@ from .sets import ledger_of
 Floats = NDArray[np.float64]
 
 FOLDS = 3
+ADJUSTMENTS = _core.FEATURES[len(_core.WEIGHTS) :]
+_ADJUSTMENT_OF_NOTE = {
+    "likely revised by": "revision",
+    "rerun as": "rerun",
+    "likely corrected by": "correction",
+}
 _CANDIDATES = 96
 _SHRINKAGE = 0.004  # pulls every weight towards zero
 _ABSENT = -1e4
@@ -29,7 +35,9 @@ class Sample:
     values: Floats
     """By question, candidate and feature: the feature's value before its weight."""
     review: Floats
-    """By question and candidate: what the review added. It is held fixed."""
+    """By question, candidate and adjustment: what the review added. It is held fixed."""
+    governed: NDArray[np.int64]
+    """Rows of (question, candidate, the candidate that the review put ahead of it, adjustment)."""
     evidence: Floats
     """By question and candidate: the share of the question's evidence that it is."""
     folds: NDArray[np.int64]
@@ -40,11 +48,24 @@ class Sample:
     weights of the features that it uses, and one with clean labels would inflate its own."""
 
     def only(self, questions: NDArray[np.bool_]) -> Sample:
+        """For fitting, which does not look at `governed`."""
         arrays = ("values", "review", "evidence", "folds")
         return replace(self, **{name: getattr(self, name)[questions] for name in arrays})
 
+    def without(self, adjustment: str) -> Sample:
+        dropped = ADJUSTMENTS.index(adjustment)
+        review = self.review * (np.arange(len(ADJUSTMENTS)) != dropped)
+        return replace(self, review=review, governed=self.governed[self.governed[:, 3] != dropped])
+
+    def scores(self, weights: Floats) -> Floats:
+        scores: Floats = self.values @ weights + self.review.sum(axis=2)
+        return scores
+
     def recalls(self, weights: Floats) -> Floats:
-        best = np.argsort(-(self.values @ weights + self.review), kind="stable")[:, : self.k]
+        scores = self.scores(weights)
+        questions, behind, ahead, _ = self.governed.T
+        np.maximum.at(scores, (questions, ahead), scores[questions, behind] + 1e-3)
+        best = np.argsort(-scores, kind="stable")[:, : self.k]
         return np.minimum(1, np.take_along_axis(self.evidence, best, axis=1).sum(axis=1))
 
 
@@ -54,7 +75,8 @@ def collect(
     weights = np.array(_core.WEIGHTS)
     folds = [index % FOLDS for index, h in enumerate(histories) for _ in h.questions]
     values = np.zeros((len(folds), _CANDIDATES, len(weights)))
-    review = np.full(values.shape[:2], _ABSENT)
+    review = np.full((*values.shape[:2], len(ADJUSTMENTS)), _ABSENT)
+    governed = []
     evidence = np.zeros(values.shape[:2])
     row = 0
     for history in histories:
@@ -63,12 +85,21 @@ def collect(
                 hits = ledger.recall(question.text, k=_CANDIDATES, exact=True).hits
                 reasons = np.array([list(hit.reasons.values()) for hit in hits])
                 values[row, : len(hits)] = reasons[:, : len(weights)] / weights
-                review[row, : len(hits)] = reasons[:, len(weights) :].sum(axis=1)
+                review[row, : len(hits)] = reasons[:, len(weights) :]
+                places = {hit.entry.id: place for place, hit in enumerate(hits)}
+                governed += [
+                    (row, place, places[other], ADJUSTMENTS.index(_ADJUSTMENT_OF_NOTE[note]))
+                    for place, hit in enumerate(hits)
+                    for note, other in hit.notes
+                    if places.get(other, place) < place
+                ]
                 evidence[row, : len(hits)] = [
                     question.evidence_recall([hit.entry.step]) for hit in hits
                 ]
                 row += 1
-    return Sample(values, review, evidence, np.array(folds), histories[0].k, importance, sharpness)
+    pairs = np.array(governed, np.int64).reshape(-1, 4)
+    k = histories[0].k
+    return Sample(values, review, pairs, evidence, np.array(folds), k, importance, sharpness)
 
 
 def fit(samples: Sequence[Sample], start: Floats, free: NDArray[np.bool_]) -> Floats:
@@ -90,7 +121,7 @@ def fit(samples: Sequence[Sample], start: Floats, free: NDArray[np.bool_]) -> Fl
 
 
 def _derivatives(sample: Sample, weights: Floats) -> tuple[Floats, Floats]:
-    scores = (sample.values @ weights + sample.review) * sample.sharpness
+    scores = sample.scores(weights) * sample.sharpness
     chances = np.exp(scores - scores.max(axis=1, keepdims=True))
     chances /= chances.sum(axis=1, keepdims=True)
     found = sample.evidence.sum(axis=1, keepdims=True)

@@ -107,6 +107,8 @@ void Formula::start(const Evidence& evidence) {
 
   std::array<float, kTermBits> shares{};
   std::array<float, kTermBits> rarities{};
+  std::array<float, kTermBits> identifiers{};
+  float identified = 1e-9F;
   float known = 1e-9F;
   float unknown = 0;
   for (size_t i = 0; i < query.terms.size(); ++i) {
@@ -116,10 +118,13 @@ void Formula::start(const Evidence& evidence) {
     } else if (i < std::min(query.scored, kTermBits)) {
       known += shares[i] = term.weight;
       rarities[i] = term.weight / static_cast<float>(term.count);
+      if (term.is_identifier) identified += identifiers[i] = term.weight;
     }
   }
   for (float& share : shares) share /= known;
   for (float& rarity : rarities) rarity /= known + unknown;
+  for (float& share : identifiers) share /= identified;
+  identifiers_.fill(identifiers);
   share_.fill(shares);
   rarity_.fill(rarities);
 }
@@ -145,6 +150,7 @@ Formula::Values Formula::values_of(Slot slot, const Match& own, Matches& matches
   values[kSemantic] = own.semantic;
   values[kClosest] = std::max(0.F, own.semantic - kClosestFrom) * (1 / (1 - kClosestFrom));
   values[kRareTerms] = rarity_(own.entry_terms);
+  values[kIdentifiers] = identifiers_(own.entry_terms);
   values[kNeighbours] = lent_by(entry.previous) + lent_by(entry.next);
   values[kCoverage] = share_(around.terms);
   values[kTopic] =

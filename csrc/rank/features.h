@@ -19,6 +19,7 @@ enum FeatureIndex : uint8_t {
   kSemantic,
   kClosest,
   kRareTerms,
+  kIdentifiers,
   kNeighbours,
   kCoverage,
   kTopic,
@@ -38,7 +39,7 @@ enum FeatureIndex : uint8_t {
 };
 
 inline constexpr auto kFeatures = std::to_array<Feature>({
-    {"lexical", 1.8F},     {"semantic", 2.4F},  {"closest", 3.2F},    {"rare terms", 2.2F},
+    {"lexical", 1.8F},     {"semantic", 2.4F},  {"closest", 3.2F},    {"rare terms", 2.2F}, {"identifiers", 1.2F},
     {"neighbours", 0.35F}, {"coverage", 2.2F},  {"topic", 2.2F},      {"source", 1.6F},
     {"time", 1.9F},        {"change", 1.7F},    {"value", 1.6F},      {"named step", 30.0F},
     {"kind", 1.0F},        {"settled", 1.5F},   {"tentative", -1.0F}, {"long turn", -0.6F},
@@ -106,7 +107,7 @@ class Formula {
 
   const Evidence* evidence_ = nullptr;
   Values weights_{};  // those of kFeatures, each scaled by how far it applies to this query
-  TermSums share_, rarity_;
+  TermSums share_, rarity_, identifiers_;
 };
 
 }  // namespace rankledger

@@ -45,6 +45,7 @@ void Query::collect(std::span<const Term> found, bool from_context, size_t most)
     seen_[slot] = found[i];
     terms.push_back({.term = found[i],
                      .from_context = from_context,
+                     .is_identifier = !from_context && i < 64 && (signs.identifiers >> i & 1) != 0,
                      .place = static_cast<uint32_t>(terms.size())});
   }
 }

@@ -21,6 +21,7 @@ struct QueryTerm {
   Slot first = kNoSlot;  // the earliest entry in view that holds it
   bool indexed = false;  // whether any row holds it, in view or not
   bool from_context = false;
+  bool is_identifier = false;
   uint32_t place = 0;  // among the sub-goal's distinct terms, in the order of its text
 };
 

@@ -72,7 +72,7 @@ class Scanner {
         level = kJoinLevels;
       }
       for (size_t ended = 0; ended < level; ++ended) {
-        if (joined[ended]) out_.push_back(literal_term(since(begins[ended])));
+        if (joined[ended]) add_identifier(literal_term(since(begins[ended])));
         joined[ended] = false;
         begins[ended] = next;
       }
@@ -91,12 +91,22 @@ class Scanner {
       position_ += next.size;
     }
     if (is_clitic(begin)) return;
+    const size_t first_part = out_.size();
     if (position_ > plain_end) add_parts(since(begin));
     const Word word = look_up_word(since(begin));
     const bool named = is_name(begin);
-    if (!word.is_stop_word || named) out_.push_back(word.term);
+    if (out_.size() > first_part) {
+      add_identifier(word.term);
+    } else if (!word.is_stop_word || named) {
+      out_.push_back(word.term);
+    }
     signs_.has_value |= named || is_digit(at(begin));
     if (word.word_class != WordClass::kOther) note(word.word_class, begin);
+  }
+
+  void add_identifier(Term whole) {
+    if (out_.size() < 64) signs_.identifiers |= uint64_t{1} << out_.size();
+    out_.push_back(whole);
   }
 
   void note(WordClass word_class, size_t begin) {

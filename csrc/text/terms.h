@@ -18,6 +18,7 @@ struct Signs {
   bool has_time = false;          // "yesterday", "March", "two weeks", "2024"
   bool has_change = false;        // "edit", "removed"
   bool asks_time = false;         // "when did", "how long", "which year"
+  uint64_t identifiers = 0;       // a bit for each of the first terms that is a whole identifier
 };
 
 // Appends the text's terms in order, with repeats and without stop words. Thread-safe.

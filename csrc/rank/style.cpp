@@ -56,6 +56,7 @@ Term speaker_term(const Entry& entry) {
     const size_t colon = std::string_view(entry.text).substr(0, kLongestName).find(':');
     if (colon == std::string_view::npos) return 0;
     name = std::string_view(entry.text).substr(0, colon);
+    if (std::ranges::count(name, ' ') > 1) return 0;  // "Change of plan:"
   }
   std::vector<Term> terms;
   append_terms(name, terms);

@@ -38,7 +38,8 @@ constexpr std::string_view kHedging =
     "unsure undecided not+decided no+decision not+yet nothing+decided nobody+agreed draft tbd";
 constexpr std::string_view kTalking =
     "suggest suggested suggests suggestion suggestions propose proposed proposes proposal "
-    "proposals idea ideas floated discuss discussed discussing discussion talked talking asked "
+    "proposals idea ideas floated discuss discussed discussing discussion talked talking "
+    "asked+about asked+if asked+who asked+what asked+which asked+how "
     "chatted chatting chat+about debated debating brainstorm brainstormed mentioned brought+up "
     "came+up opinion opinions thinks argued agenda conversation thread+on thread+about talk+about "
     "talk+of chatter musing";

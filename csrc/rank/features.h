@@ -39,11 +39,11 @@ enum FeatureIndex : uint8_t {
 };
 
 inline constexpr auto kFeatures = std::to_array<Feature>({
-    {"lexical", 1.8F},     {"semantic", 2.4F},  {"closest", 3.2F},    {"rare terms", 2.2F}, {"identifiers", 1.2F},
-    {"neighbours", 0.35F}, {"coverage", 2.2F},  {"topic", 2.2F},      {"source", 1.6F},
-    {"time", 1.9F},        {"change", 1.7F},    {"value", 1.6F},      {"named step", 30.0F},
-    {"kind", 1.0F},        {"settled", 1.8F},   {"tentative", -1.8F}, {"long turn", -0.6F},
-    {"short turn", -0.4F}, {"question", -0.4F}, {"advice", -0.4F},
+    {"lexical", 1.8F},     {"semantic", 2.4F},    {"closest", 3.2F},   {"rare terms", 2.2F},
+    {"identifiers", 1.2F}, {"neighbours", 0.35F}, {"coverage", 2.2F},  {"topic", 2.2F},
+    {"source", 1.6F},      {"time", 1.9F},        {"change", 1.7F},    {"value", 1.6F},
+    {"named step", 30.0F}, {"kind", 1.0F},        {"settled", 1.8F},   {"tentative", -1.8F},
+    {"long turn", -0.6F},  {"short turn", -0.4F}, {"question", -0.4F}, {"advice", -0.4F},
 });
 
 // Each feature's weighted value, then the review's adjustments. They sum to the score.

@@ -13,14 +13,17 @@ constexpr size_t kPrefetchAhead = 4;
 constexpr size_t kMostCandidates = 4096;  // however many copies crowd them
 constexpr size_t kMostRetracted = 16;
 
-// How many entries each stage passes on. The scan's errors reach further in a larger scope.
+// How many entries each stage passes on. The scan's errors reach further in a larger scope, and
+// among notes, whose scores rise more steeply with the cosine.
 struct Depths {
   size_t estimated, rescored;
 };
 
-Depths depths_for(size_t wanted, size_t rows) {
+Depths depths_for(size_t wanted, size_t rows, float notes) {
   const auto doublings = static_cast<size_t>(std::bit_width(rows / kBlockRows));
-  return {.estimated = 3 * wanted + 24 + 9 * doublings, .rescored = wanted + wanted / 4 + 1};
+  const auto usual = static_cast<float>(2 * wanted + 12 + 5 * doublings);
+  return {.estimated = static_cast<size_t>(usual * (1 + 2.3F * notes)),
+          .rescored = wanted + wanted / 4 + 1};
 }
 
 // How far above the mean cosine chance alone takes some row. A best cosine within this is not
@@ -55,7 +58,7 @@ bool Search::run(const Index& index, const Request& request, std::vector<Candida
 
 // Leaves the `wanted` best entries in `scored_`, best first.
 void Search::rank(bool exact, size_t wanted) {
-  const Depths depths = depths_for(wanted, evidence_.view.rows());
+  const Depths depths = depths_for(wanted, evidence_.view.rows(), evidence_.norms.notes);
   slots_.clear();
   if (exact || evidence_.view.rows() <= 2 * depths.estimated) {
     for (Slot slot = 0; slot < evidence_.index->entries().size(); ++slot) {

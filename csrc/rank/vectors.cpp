@@ -13,6 +13,9 @@ constexpr float kSumUnit = 1 << 22;
 // The query's largest components. At 384 dimensions these hold about 85% of its energy.
 constexpr size_t kHeavyPlanes = 48;
 constexpr size_t kLightPlanes = 96;
+// This share of the mean vector is taken out of the query, so that a passage gains less by being
+// like all the others.
+constexpr float kCentring = 0.3F;
 // The share of a match's cosine that survives in signs, for normally distributed components.
 constexpr float kSignShare = 0.64F;
 
@@ -162,16 +165,19 @@ void Vectors::encode(Block& block, size_t rows) const {
 }
 
 void Vectors::prepare(std::span<const float> unit, Probe& probe) const {
-  probe.values.assign(stride_, 0);
-  probe.scale = quantise(unit, kQueryLevels, probe.values.data());
+  float mean[kMaxDim];
+  const float per_row = counted_ > 0 ? 2 / kSumUnit / static_cast<float>(counted_) : 0;
+  for (size_t i = 0; i < dim_; ++i) mean[i] = static_cast<float>(sum_[i]) * per_row;
+  probe.mean_cosine = sum_over(dim_, [&](size_t i) { return unit[i] * mean[i]; });
+  probe.offset = kCentring * sum_over(dim_, [&](size_t i) { return mean[i] * mean[i]; });
 
   float direction[kMaxDim];
-  const float per_row = counted_ > 0 ? 2 / kSumUnit / static_cast<float>(counted_) : 0;
-  for (size_t i = 0; i < dim_; ++i) direction[i] = static_cast<float>(sum_[i]) * per_row;
-  probe.mean_cosine = sum_over(dim_, [&](size_t i) { return unit[i] * direction[i]; });
+  for (size_t i = 0; i < dim_; ++i) direction[i] = unit[i] - kCentring * mean[i];
+  probe.values.assign(stride_, 0);
+  probe.scale = quantise({direction, dim_}, kQueryLevels, probe.values.data());
   // What the query shares with every row tells none of them apart. In some models that is most.
-  const float shared = probe.mean_cosine;
-  for (size_t i = 0; i < dim_; ++i) direction[i] = unit[i] - shared * direction[i];
+  const float shared = probe.mean_cosine - probe.offset;
+  for (size_t i = 0; i < dim_; ++i) direction[i] -= shared * mean[i];
   plan_scan({direction, dim_}, probe);
 }
 
@@ -219,8 +225,9 @@ void Vectors::scan(const Probe& probe, int16_t* cosines) const {
   const int16_t gain = to_word(probe.gain * kCosineUnit / 64 * 32768 * 32768 / spread_unit(dim_));
   for (size_t i = 0; i < blocks_.size(); ++i) {
     const Block& block = blocks_[i];
-    const float centre = probe.scale * block.centre_scale *
-                         static_cast<float>(kernel.dot(probe.values.data(), block.centre, stride_));
+    const float centre = probe.offset + probe.scale * block.centre_scale *
+                                            static_cast<float>(kernel.dot(probe.values.data(),
+                                                                          block.centre, stride_));
     kernel.scan(probe.plan, block.planes, blocks_[std::min(i + 1, blocks_.size() - 1)].planes,
                 block.spreads, gain, to_word(centre * kCosineUnit), cosines + i * kBlockRows);
   }

@@ -22,7 +22,8 @@ bool normalise(std::span<float> vector);
 // A query's vector, ready for the kernels.
 struct Probe {
   std::vector<int16_t> values;
-  float scale = 0;  // of `values`
+  float scale = 0;   // of `values`
+  float offset = 0;  // gives back what centring takes from the mean row
   std::vector<Plane> planes;
   ScanPlan plan{};
   float gain = 0;  // the cosine that one agreement is worth, for each unit of a row's spread
@@ -46,8 +47,9 @@ class Vectors {
   // Estimates the cosine of every row, up to a multiple of kBlockRows.
   void scan(const Probe& probe, int16_t* cosines) const;
   [[nodiscard]] float cosine(const Probe& probe, Row row) const {
-    return probe.scale * scale(row) *
-           static_cast<float>(kernels().dot(probe.values.data(), values(row), stride_));
+    return probe.offset +
+           probe.scale * scale(row) *
+               static_cast<float>(kernels().dot(probe.values.data(), values(row), stride_));
   }
   void prefetch(Row row) const {
     for (size_t i = 0; i < stride_; i += 64) __builtin_prefetch(values(row) + i);

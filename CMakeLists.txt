@@ -59,8 +59,9 @@ target_link_libraries(rankledger_core PUBLIC ${SQLite3_LIBRARIES} Threads::Threa
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" RANKLEDGER_X86)
 if(RANKLEDGER_X86)
-  set_source_files_properties(csrc/rank/kernels_avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mpopcnt")
-  set_source_files_properties(csrc/rank/kernels_avx512.cpp PROPERTIES COMPILE_OPTIONS "-mavx512bw;-mpopcnt")
+  target_compile_options(rankledger_core PUBLIC -msse4.2 -mpopcnt) # as NumPy needs too
+  set_source_files_properties(csrc/rank/kernels_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(csrc/rank/kernels_avx512.cpp PROPERTIES COMPILE_OPTIONS -mavx512bw)
 endif()
 
 pybind11_add_module(_core NO_EXTRAS ${binding_sources})

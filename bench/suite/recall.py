@@ -43,11 +43,6 @@ def agreement(ledger: Ledger, queries: list[Query]) -> float:
     return agreed / (K * len(queries))
 
 
-def _ours(corpus: Corpus, ledger: Ledger) -> Peer:
-    checked = corpus.source.queries[: 1000 if corpus.size <= 100_000 else 200]
-    return Peer(OURS, "default", recaller(ledger), agreement(ledger, checked))
-
-
 def _race(corpus: Corpus, entrants: list[Peer], rounds: int) -> list[Figures]:
     calls = {entrant.name + entrant.setting: entrant.search for entrant in entrants}
     times = interleave(calls, corpus.source.queries, rounds, least=CALLS_FOR_P99).values()
@@ -63,8 +58,11 @@ def all_peers(corpus: Corpus) -> list[Peer]:
 
 
 def beside_peers(corpus: Corpus, peers: list[Peer], rounds: int) -> list[Figures]:
+    # Checked on another ledger object, so that the race does not find its hits' texts cached.
     with Ledger(corpus.ledger_path()) as ledger:
-        return _race(corpus, [_ours(corpus, ledger), *peers], rounds)
+        agreed = agreement(ledger, corpus.source.queries[: 1000 if corpus.size <= 100_000 else 200])
+    with Ledger(corpus.ledger_path()) as ledger:
+        return _race(corpus, [Peer(OURS, "default", recaller(ledger), agreed), *peers], rounds)
 
 
 def long_query(corpus: Corpus, rounds: int) -> Figures:

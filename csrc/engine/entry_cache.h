@@ -19,8 +19,12 @@ class EntryCache {
     const std::lock_guard guard(mutex_);
     if (places_.empty()) return;
     for (const auto& item : items) __builtin_prefetch(&place_of(item.id));
+    for (const auto& item : items) prefetch(place_of(item.id).entry.get(), sizeof(Entry));
     for (auto& item : items) {
-      if (const Place& place = place_of(item.id); place.id == item.id) item.entry = place.entry;
+      const Place& place = place_of(item.id);
+      if (place.id != item.id) continue;
+      item.entry = place.entry;
+      prefetch(item.entry->text.data(), std::min(item.entry->text.size(), kPrefetchedText));
     }
   }
 
@@ -49,12 +53,17 @@ class EntryCache {
  private:
   static constexpr size_t kPlaces = size_t{1} << 15;
   static constexpr size_t kMostBytes = size_t{24} << 20;
+  static constexpr size_t kPrefetchedText = 1024;
 
   struct Place {
     Id id = 0;
     Shared entry;
   };
 
+  static void prefetch(const void* start, size_t bytes) {
+    if (start == nullptr) return;
+    for (size_t i = 0; i < bytes; i += 64) __builtin_prefetch(static_cast<const char*>(start) + i);
+  }
   static size_t bytes_of(const Entry& entry) {
     return sizeof entry + entry.text.size() + (entry.meta ? entry.meta->size() : 0);
   }

@@ -54,6 +54,7 @@ std::optional<Recalled> attempt(Session& session, const Request& request, Search
     throw Error(Fault::kEmbedder, "the ledger was re-embedded during this recall");
   }
   if (!search.run(*reader.index, request, found.hits, found.notices)) return std::nullopt;
+  session.live().cache().look_up(found.hits);
   Fetcher fetcher(session);
   const Fetch fetch = [&](Candidate& candidate) -> const Entry& {
     return fetcher.fetch(candidate);
@@ -62,7 +63,6 @@ std::optional<Recalled> attempt(Session& session, const Request& request, Search
   found.relevance =
       review(search.evidence(), request.k, found.hits, found.notices, consider, fetch);
   if (found.hits.size() > request.k) found.hits.resize(request.k);
-  session.live().cache().look_up(found.hits);
   for (Candidate& hit : found.hits) fetcher.fetch(hit);
   for (Candidate& notice : found.notices) {
     fetcher.fetch(notice);

@@ -35,7 +35,9 @@ class Arena {
 
   void grow(size_t at_least) {
     const size_t doubled = chunks_.empty() ? 0 : 2 * chunks_.back().size();
-    const size_t bytes = std::max(at_least, std::min(doubled, kLargestChunk));
+    size_t bytes = std::max(at_least, std::min(doubled, kLargestChunk));
+    // Whole huge pages, since rescoring reads rows from all over.
+    if (bytes > kHugePage / 4) bytes = (bytes + kHugePage - 1) / kHugePage * kHugePage;
     chunks_.reserve(chunks_.size() + 1);
     void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
     if (start == MAP_FAILED) throw std::bad_alloc();

@@ -13,8 +13,6 @@ constexpr float kLeastNeighbours =
     0.2F;                          // the share of its weight that holds outside conversations
 constexpr float kLongestTurn = 8;  // in passages; a pasted document loses no more than this
 constexpr float kShortTurnTerms = 20;
-constexpr int kTopicReach = 4;  // in entries, to either side
-constexpr int kCoverageBefore = 2, kCoverageAfter = 1;
 
 // For the shortlist: the lexical match whose surroundings are looked at, and the share of the
 // weights of topic and coverage that they may gain beyond their estimates.
@@ -49,27 +47,7 @@ Priors priors_of(const Index& index, Row row) {
   return priors;
 }
 
-// The terms of the entries around one, and the best BM25 among them.
-struct Surroundings {
-  uint16_t terms = 0;
-  uint32_t best_tally = 0;
-};
-
-void look_along(const Evidence& evidence, Slot slot, Slot IndexedEntry::* direction,
-                int terms_reach, Surroundings& found) {
-  const IndexedEntry* const entries = evidence.index->entries().data();
-  for (int distance = 1; distance <= kTopicReach; ++distance) {
-    slot = entries[slot].*direction;
-    if (slot == kNoSlot) return;
-    const IndexedEntry& entry = entries[slot];
-    if (!evidence.view.shows_row(entry.first_row)) continue;
-    for (Row row = entry.first_row; row < entry.first_row + entry.rows; ++row) {
-      const uint32_t tally = evidence.tallies[row];
-      found.best_tally = std::max(found.best_tally, tally & kTallyScore);
-      if (distance <= terms_reach) found.terms |= tally >> kTallyTermShift;
-    }
-  }
-}
+float lent_by(const Match& neighbour) { return neighbour.lexical + neighbour.semantic; }
 
 int16_t to_factor(float value) { return static_cast<int16_t>(std::min(value * 32768, 32767.F)); }
 int16_t to_units(float score) { return static_cast<int16_t>(score * kScoreUnit); }
@@ -129,37 +107,26 @@ void Formula::start(const Evidence& evidence) {
   rarity_.fill(rarities);
 }
 
-Formula::Values Formula::values_of(Slot slot, const Match& own, Matches& matches,
-                                   Neighbours neighbours) const {
+[[gnu::always_inline]] inline Formula::Values Formula::values_of(Slot slot, const Match& own,
+                                                                 float lent,
+                                                                 Surroundings around) const {
   const Evidence& evidence = *evidence_;
-  const IndexedEntry& entry = evidence.index->entries()[slot];
-  const auto lent_by = [&](Slot other) {
-    const Match match =
-        neighbours == Neighbours::kMatched ? matches.of(other) : matches.estimate(other);
-    return match.lexical + match.semantic;
-  };
   const int16_t tags = evidence.view.priors()[own.row];
-  Surroundings around{.terms = own.entry_terms};
-  if (evidence.norms.turns > 0) {
-    look_along(evidence, slot, &IndexedEntry::previous, kCoverageBefore, around);
-    look_along(evidence, slot, &IndexedEntry::next, kCoverageAfter, around);
-  }
-
   Values values;
   values[kLexical] = own.lexical;
   values[kSemantic] = own.semantic;
   values[kClosest] = std::max(0.F, own.semantic - kClosestFrom) * (1 / (1 - kClosestFrom));
-  values[kRareTerms] = rarity_(own.entry_terms);
-  values[kIdentifiers] = identifiers_(own.entry_terms);
-  values[kNeighbours] = lent_by(entry.previous) + lent_by(entry.next);
-  values[kCoverage] = share_(around.terms);
+  values[kRareTerms] = rarity_(own.terms);
+  values[kIdentifiers] = identifiers_(own.terms);
+  values[kNeighbours] = lent;
+  values[kCoverage] = share_(own.terms | around.tallies >> kTallyTermShift);
   values[kTopic] =
       std::max(own.lexical, static_cast<float>(around.best_tally) * evidence.norms.per_tally);
   values[kSource] = one_if(own.flag);
   values[kTime] = one_if((tags & kHasTime) != 0);
   values[kChange] = one_if((tags & kMakesChange) != 0);
   values[kValue] = one_if((tags & kHasValue) != 0);
-  values[kNamedStep] = one_if(is_named_step(slot));
+  values[kNamedStep] = one_if(!evidence.query.steps.empty() && is_named_step(slot));
   return values;
 }
 
@@ -170,20 +137,44 @@ bool Formula::is_named_step(Slot slot) const {
   });
 }
 
-float Formula::score(Slot slot, Matches& matches, Neighbours neighbours) const {
+Formula::Values Formula::values_of(Slot slot, const Match& own, Matches& matches) const {
+  const IndexedEntry& entry = evidence_->index->entries()[slot];
+  const float lent = lent_by(matches.of(entry.previous)) + lent_by(matches.of(entry.next));
+  return values_of(slot, own, lent, surroundings_of(*evidence_, slot));
+}
+
+// In two chains, since each addition waits for the one before it.
+[[gnu::always_inline]] inline float Formula::sum(const Values& values, Row row) const {
+  std::array<float, 2> sums = {prior_score(evidence_->view.priors()[row]), 0};
+#pragma GCC unroll 16
+  for (size_t i = 0; i < values.size(); ++i) sums[i % 2] += values[i] * weights_[i];
+  return sums[0] + sums[1];
+}
+
+float Formula::score(Slot slot, Matches& matches) const {
   const Match own = matches.of(slot);
-  const Values values = values_of(slot, own, matches, neighbours);
-  return std::inner_product(values.begin(), values.end(), weights_.begin(),
-                            prior_score(evidence_->view.priors()[own.row]));
+  return sum(values_of(slot, own, matches), own.row);
+}
+
+float Formula::rough_score(Slot slot, const Matches& matches) const {
+  const Evidence& evidence = *evidence_;
+  const IndexedEntry& entry = evidence.index->entries()[slot];
+  const Match own = matches.work_out(slot, Precision::kRescored);
+  float lent = 0;
+  for (const Slot other : {entry.previous, entry.next}) {
+    if (evidence.view.shows(other)) lent += lent_by(matches.work_out(other, Precision::kEstimated));
+  }
+  const Surroundings around =
+      evidence.norms.turns > 0 ? surroundings_of(evidence, slot) : Surroundings{};
+  return sum(values_of(slot, own, lent, around), own.row);
 }
 
 float Formula::explain(Slot slot, Matches& matches, Reasons& reasons) const {
   const Match own = matches.of(slot);
-  const Values values = values_of(slot, own, matches, Neighbours::kMatched);
+  const Values values = values_of(slot, own, matches);
   std::ranges::transform(values, weights_, reasons.begin(), std::multiplies());
   std::ranges::copy(priors_of(*evidence_->index, own.row), reasons.begin() + kKind);
-  return std::inner_product(values.begin(), values.end(), weights_.begin(),
-                            prior_score(evidence_->view.priors()[own.row]));
+  return sum(values, own.row);
 }
 
 // Each weight also stands in for a part of the features that go with its own.
@@ -220,6 +211,13 @@ void Formula::add_surroundings(const int16_t* estimates, int bar, std::vector<Sl
     }
     if (tally < least_tally) continue;
     const int lowered_bar = bar - static_cast<int>(lift_per_tally * static_cast<float>(tally));
+    if (is_in_plain_rows(*evidence.index, slots[i])) {
+      for (int distance = -kTopicReach; distance <= kTopicReach; ++distance) {
+        const int estimate = estimates[match.first_row + distance];
+        if (estimate >= lowered_bar && estimate < bar) slots.push_back(slots[i] + distance);
+      }
+      continue;
+    }
     for (const auto direction : {&IndexedEntry::previous, &IndexedEntry::next}) {
       Slot slot = match.*direction;
       for (int distance = 1; distance <= kTopicReach && slot != kNoSlot; ++distance) {

@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include "rank/matches.h"
+#include "rank/surroundings.h"
 
 namespace rankledger {
 
@@ -64,10 +64,6 @@ inline float passage_score(const Match& match, int16_t prior) {
          prior_score(prior);
 }
 
-// Whether a score takes an entry's neighbours by the scan's cosines, or matches them as it does the
-// entry. They weigh little, so the first is nearly as good, for a third of the vectors read.
-enum class Neighbours : uint8_t { kEstimated, kMatched };
-
 class Formula {
  public:
   // Sets the weights for the query of `evidence`, whose norms are known.
@@ -80,8 +76,11 @@ class Formula {
   // `slots` come as the entries whose estimates reach `bar`.
   void nominate(const int16_t* estimates, int bar, std::vector<Slot>& slots) const;
   // The score of an entry in view.
-  [[nodiscard]] float score(Slot slot, Matches& matches, Neighbours neighbours) const;
-  // The same, by feature.
+  [[nodiscard]] float score(Slot slot, Matches& matches) const;
+  // The same with the scan's cosines for its neighbours. They weigh little, so it is nearly as
+  // good, for a third of the vectors read.
+  [[nodiscard]] float rough_score(Slot slot, const Matches& matches) const;
+  // The score, and its parts.
   float explain(Slot slot, Matches& matches, Reasons& reasons) const;
 
  private:
@@ -100,8 +99,10 @@ class Formula {
     std::array<std::array<float, 16>, kTermBits / 4> sums_{};
   };
 
-  [[nodiscard]] Values values_of(Slot slot, const Match& own, Matches& matches,
-                                 Neighbours neighbours) const;
+  [[nodiscard]] Values values_of(Slot slot, const Match& own, float lent,
+                                 Surroundings around) const;
+  [[nodiscard]] Values values_of(Slot slot, const Match& own, Matches& matches) const;
+  [[nodiscard]] float sum(const Values& values, Row row) const;
   void add_surroundings(const int16_t* estimates, int bar, std::vector<Slot>& slots) const;
   [[nodiscard]] bool is_named_step(Slot slot) const;
 

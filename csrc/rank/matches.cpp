@@ -27,27 +27,7 @@ void Matches::remember(Slot slot) {
   known_[slot] = static_cast<uint32_t>(matches_.size());
 }
 
-Match Matches::of_row(Row row, bool estimated) const {
-  const Evidence& evidence = *evidence_;
-  const uint32_t tally = evidence.tallies[row];
-  const float cosine = estimated ? static_cast<float>(evidence.cosines[row]) * (1 / kCosineUnit)
-                                 : evidence.index->vectors().cosine(evidence.probe, row);
-  const auto terms = static_cast<uint16_t>(tally >> kTallyTermShift);
-  return {
-      .row = row,
-      .lexical = static_cast<float>(tally & kTallyScore) * evidence.norms.per_tally,
-      .semantic = std::max(-1.F, (cosine - evidence.norms.mean_cosine) * evidence.norms.per_cosine),
-      .cosine = cosine,
-      .row_terms = terms,
-      .entry_terms = terms,
-      .flag = (tally & kTallyFlag) != 0};
-}
-
-Match Matches::work_out(Slot slot, Precision precision) const {
-  const IndexedEntry& entry = evidence_->index->entries()[slot];
-  const bool estimated = precision == Precision::kEstimated;
-  if (entry.rows == 1) return of_row(entry.first_row, estimated);
-
+Match Matches::best_of(const IndexedEntry& entry, Precision precision) const {
   const Row end = entry.first_row + entry.rows;
   const auto worth = [&](const Match& match) {
     return passage_score(match, evidence_->view.priors()[match.row]);
@@ -55,7 +35,7 @@ Match Matches::work_out(Slot slot, Precision precision) const {
   float floor = -std::numeric_limits<float>::infinity();
   if (precision == Precision::kRescored) {
     for (Row row = entry.first_row; row < end; ++row)
-      floor = std::max(floor, worth(of_row(row, true)));
+      floor = std::max(floor, worth(evidence_->estimate(row)));
     floor -= passage_score({.semantic = kScanError * evidence_->norms.per_cosine}, 0);
   }
   Match best;
@@ -63,14 +43,14 @@ Match Matches::work_out(Slot slot, Precision precision) const {
   uint32_t terms = 0;
   for (Row row = entry.first_row; row < end; ++row) {
     terms |= evidence_->tallies[row];
-    if (precision == Precision::kRescored && worth(of_row(row, true)) < floor) continue;
-    const Match match = of_row(row, estimated);
+    if (precision == Precision::kRescored && worth(evidence_->estimate(row)) < floor) continue;
+    const Match match = of_row(row, precision);
     if (const float its_worth = worth(match); its_worth > best_worth) {
       best = match;
       best_worth = its_worth;
     }
   }
-  best.entry_terms = static_cast<uint16_t>(terms >> kTallyTermShift);
+  best.terms = static_cast<uint16_t>(terms >> kTallyTermShift);
   return best;
 }
 

@@ -19,8 +19,7 @@ struct Match {
   Row row = 0;
   float lexical = 0, semantic = 0;
   float cosine = 0;
-  uint16_t row_terms = 0;    // a bit for each of the query's first terms in that passage
-  uint16_t entry_terms = 0;  // and in any passage
+  uint16_t terms = 0;  // a bit for each of the query's first terms in any of the entry's passages
   bool flag = false;
 };
 
@@ -33,6 +32,23 @@ struct Evidence {
   Norms norms;
   const uint32_t* tallies = nullptr;
   const int16_t* cosines = nullptr;  // the scan's estimates
+
+  [[nodiscard]] Match match(Row row, float cosine) const {
+    const uint32_t tally = tallies[row];
+    const auto terms = static_cast<uint16_t>(tally >> kTallyTermShift);
+    return {.row = row,
+            .lexical = static_cast<float>(tally & kTallyScore) * norms.per_tally,
+            .semantic = std::max(-1.F, (cosine - norms.mean_cosine) * norms.per_cosine),
+            .cosine = cosine,
+            .terms = terms,
+            .flag = (tally & kTallyFlag) != 0};
+  }
+  [[nodiscard]] Match estimate(Row row) const {
+    return match(row, static_cast<float>(cosines[row]) * (1 / kCosineUnit));
+  }
+  [[nodiscard]] Match rescore(Row row) const {
+    return match(row, index->vectors().cosine(probe, row));
+  }
 };
 
 enum class Precision : uint8_t {
@@ -52,16 +68,19 @@ class Matches {
     if (known_[slot] == 0) remember(slot);
     return matches_[known_[slot] - 1].second;
   }
-  // By the scan's cosines alone, whatever the precision. Takes kNoSlot too.
-  [[nodiscard]] Match estimate(Slot slot) const {
-    return evidence_->view.shows(slot) ? work_out(slot, Precision::kEstimated) : Match{};
+  // Whether the entry is in view or not. It is not remembered.
+  [[nodiscard]] Match work_out(Slot slot, Precision precision) const {
+    const IndexedEntry& entry = evidence_->index->entries()[slot];
+    return entry.rows == 1 ? of_row(entry.first_row, precision) : best_of(entry, precision);
   }
-  // Whether the entry is in view or not.
-  [[nodiscard]] Match work_out(Slot slot, Precision precision) const;
+  void prefetch(Slot slot) const { __builtin_prefetch(&known_[slot]); }
 
  private:
   void remember(Slot slot);
-  [[nodiscard]] Match of_row(Row row, bool estimated) const;
+  [[nodiscard]] Match of_row(Row row, Precision precision) const {
+    return precision == Precision::kEstimated ? evidence_->estimate(row) : evidence_->rescore(row);
+  }
+  [[nodiscard]] Match best_of(const IndexedEntry& entry, Precision precision) const;
 
   const Evidence* evidence_ = nullptr;
   Precision precision_ = Precision::kExact;

@@ -15,6 +15,13 @@ constexpr size_t kScoredContextTerms = 8;
 // The context's terms weigh at most this share of their IDF, and in all of the sub-goal's weight.
 constexpr float kContextShare = 0.5F;
 
+// Most lists end before the CPU would notice that they are read in order.
+void prefetch(std::span<const Posting> list) {
+  const std::span<const std::byte> bytes = std::as_bytes(list);
+  for (size_t i = 0; i < std::min<size_t>(bytes.size(), 1024); i += 64)
+    __builtin_prefetch(&bytes[i]);
+}
+
 }  // namespace
 
 void Query::parse(std::string_view subgoal, std::string_view context, const Index& index,
@@ -31,6 +38,10 @@ void Query::parse(std::string_view subgoal, std::string_view context, const Inde
       std::min(sequence.size(), kMostSubgoalTerms) + std::min(around.size(), kMostContextTerms);
   seen_.assign(std::bit_ceil(2 * most + 1), 0);
   collect(sequence, false, kMostSubgoalTerms);
+  speakers_.clear();
+  for (const QueryTerm& term : terms) speakers_.push_back(as_speaker(term.term));
+  // Whoever says "I" is the user.
+  if (signs.self > 0) speakers_.push_back(as_speaker(look_up_word("user").term));
   collect(around, true, kMostContextTerms);
   look_up(index, view);
   weigh(view);
@@ -53,11 +64,14 @@ void Query::collect(std::span<const Term> found, bool from_context, size_t most)
 void Query::look_up(const Index& index, const View& view) {
   const std::vector<Segment>& segments = index.segments();
   lists_.resize(segments.size() * terms.size());
+  const auto prefetch_terms = [&](size_t s) {
+    if (s >= segments.size()) return;
+    for (const QueryTerm& term : terms) segments[s].postings.prefetch(term.term);
+  };
+  prefetch_terms(0);
   for (size_t s = 0; s < segments.size(); ++s) {
     const Segment& segment = segments[s];
-    if (s + 1 < segments.size()) {
-      for (const QueryTerm& term : terms) segments[s + 1].postings.prefetch(term.term);
-    }
+    prefetch_terms(s + 1);
     const int16_t* const priors = view.priors() + segment.first_row;
     const auto shown = [&](const Posting& posting) { return priors[posting.row] != kHidden; };
     for (QueryTerm& term : terms) {
@@ -111,25 +125,25 @@ void Query::weigh(const View& view) {
 void Query::tally(const Index& index, uint32_t* tallies) const {
   const uint16_t* const impacts = index.impacts().data();
   const std::vector<Segment>& segments = index.segments();
+  for (size_t t = 0; t < scored && !segments.empty(); ++t) prefetch(lists_[terms[t].place]);
   for (size_t s = 0; s < segments.size(); ++s) {
+    const Postings& postings = segments[s].postings;
+    for (const Term speaker : speakers_) postings.prefetch(speaker);
     uint32_t* const rows = tallies + segments[s].first_row;
     std::fill_n(rows, segments[s].rows, 0);
     for (size_t t = 0; t < scored; ++t) {
+      const size_t list = s * terms.size() + terms[t].place;
+      if (s + 1 < segments.size()) prefetch(lists_[list + terms.size()]);
       const auto most = static_cast<uint32_t>(terms[t].weight * (kBm25Saturation + 1) / tally_unit);
       const uint32_t bit = t < kTermBits ? 1U << (kTallyTermShift + t) : 0;
-      for (const Posting posting : lists_[s * terms.size() + terms[t].place]) {
+#pragma GCC unroll 4
+      for (const Posting posting : lists_[list]) {
         rows[posting.row] += (most * impacts[posting.shape] >> 16) | bit;
       }
     }
-    const auto flag_speaker = [&](Term name) {
-      for (const Posting posting : segments[s].postings.find(as_speaker(name))) {
-        rows[posting.row] |= kTallyFlag;
-      }
-    };
-    for (const QueryTerm& term : terms) {
-      if (!term.from_context) flag_speaker(term.term);
+    for (const Term speaker : speakers_) {
+      for (const Posting posting : postings.find(speaker)) rows[posting.row] |= kTallyFlag;
     }
-    if (signs.self > 0) flag_speaker(look_up_word("user").term);  // Whoever says "I" is the user.
   }
 }
 

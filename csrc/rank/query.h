@@ -46,6 +46,7 @@ struct Query {
   void weigh(const View& view);
 
   std::vector<Term> seen_;
+  std::vector<Term> speakers_;                   // that the sub-goal may name
   std::vector<std::span<const Posting>> lists_;  // by segment, then by the term's place
 };
 

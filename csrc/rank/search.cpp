@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kRowsForBestCosine = 24;
 constexpr size_t kRowsForForms = 5;
-constexpr size_t kPrefetchAhead = 4;
+constexpr size_t kPrefetchAhead = 8;
 constexpr size_t kMostCandidates = 4096;  // however many copies crowd them
 constexpr size_t kMostRetracted = 16;
 
@@ -68,14 +68,11 @@ void Search::rank(bool exact, size_t wanted) {
   } else {
     shortlist(depths.estimated);
     matches_.start(evidence_, Precision::kRescored);
-    keep_best(Neighbours::kEstimated, depths.rescored);
-    for (const Slot slot : slots_) {
-      const IndexedEntry& entry = evidence_.index->entries()[slot];
-      prefetch(entry.previous);
-      prefetch(entry.next);
-    }
+    narrow(depths.rescored);
   }
-  keep_best(Neighbours::kMatched, wanted);
+  scored_.clear();
+  for (const Slot slot : slots_) scored_.push_back({formula_.score(slot, matches_), slot});
+  keep_best(wanted);
   std::sort(scored_.begin(), scored_.end());
 }
 
@@ -92,9 +89,12 @@ void Search::gather(const Request& request) {
   evidence_.tallies = tallies_.data();
   evidence_.cosines = cosines_.data();
   evidence_.query.parse(request.subgoal, request.context, index, evidence_.view);
-  evidence_.query.tally(index, tallies_.data());
   index.vectors().prepare(request.vector, evidence_.probe);
   index.vectors().scan(evidence_.probe, cosines_.data());
+  // In this order, each array is read while it is still in the cache.
+  nearest_ = best_rows(cosines_.data(), kRowsForBestCosine);
+  for (const Row row : nearest_) index.vectors().prefetch(row);
+  evidence_.query.tally(index, tallies_.data());
 }
 
 void Search::set_norms() {
@@ -103,11 +103,9 @@ void Search::set_norms() {
   const int16_t best_tally = kernels().best_tally(tallies_.data(), evidence_.view.priors(), rows_);
   norms.per_tally = best_tally > 0 ? 1 / static_cast<float>(best_tally) : 0;
 
-  const std::span<const Row> nearest = best_rows(cosines_.data(), kRowsForBestCosine);
-  for (const Row row : nearest) vectors.prefetch(row);
   std::array<std::pair<float, Row>, kRowsForForms> best;
   best.fill({-2.F, 0});
-  for (const Row row : nearest) {
+  for (const Row row : nearest_) {
     std::pair next(vectors.cosine(evidence_.probe, row), row);
     for (auto& kept : best) {
       if (next > kept) std::swap(next, kept);
@@ -118,7 +116,7 @@ void Search::set_norms() {
   norms.per_cosine = 1 / std::max(norms.best_cosine - norms.mean_cosine,
                                   chance_range(norms.mean_cosine, vectors.dim()));
 
-  const size_t count = std::min(best.size(), nearest.size());
+  const size_t count = std::min(best.size(), nearest_.size());
   norms.turns = norms.notes = 0;
   for (size_t i = 0; i < count; ++i) {
     const Form form = evidence_.index->passages()[best[i].second].style.form;
@@ -162,6 +160,7 @@ void Search::shortlist(size_t count) {
     for (const Row row : best_rows(estimates_.data(), rows)) {
       bar = std::min<int>(bar, estimates_[row]);
       const Slot slot = index.passages()[row].entry;
+      __builtin_prefetch(&index.entries()[slot]);
       if (slots_.empty() || slots_.back() != slot) slots_.push_back(slot);
     }
     if (2 * slots_.size() >= count || rows >= evidence_.view.rows()) break;
@@ -184,26 +183,37 @@ void Search::shortlist(size_t count) {
   slots_.erase(std::unique(slots_.begin(), slots_.end()), slots_.end());
 }
 
-void Search::prefetch(Slot slot) const {
-  if (slot == kNoSlot) return;
-  evidence_.index->vectors().prefetch(evidence_.index->entries()[slot].first_row);
+// Keeps the best of `slots_` by their rough scores. What is read next is seldom in any cache.
+void Search::narrow(size_t count) {
+  const Index& index = *evidence_.index;
+  const auto prefetch_vector = [&](Slot slot) {
+    index.vectors().prefetch(index.entries()[slot].first_row);
+  };
+  scored_.resize(slots_.size());
+  for (size_t i = 0; i < std::min(kPrefetchAhead, slots_.size()); ++i) prefetch_vector(slots_[i]);
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    if (i + kPrefetchAhead < slots_.size()) prefetch_vector(slots_[i + kPrefetchAhead]);
+    scored_[i] = {formula_.rough_score(slots_[i], matches_), slots_[i]};
+  }
+  keep_best(count);
+
+  slots_.clear();
+  for (const auto [score, slot] : scored_) {
+    slots_.push_back(slot);
+    const IndexedEntry& entry = index.entries()[slot];
+    matches_.prefetch(slot);
+    __builtin_prefetch(&index.details()[slot]);
+    __builtin_prefetch(&index.traits()[entry.first_row]);
+    for (const Slot other : {entry.previous, entry.next}) {
+      if (other != kNoSlot) prefetch_vector(other);
+    }
+  }
 }
 
-// Scores `slots_` by the formula and leaves the best of them there, and in `scored_`.
-void Search::keep_best(Neighbours neighbours, size_t count) {
-  scored_.clear();
-  for (size_t i = 0; i < slots_.size(); ++i) {
-    if (neighbours == Neighbours::kEstimated && i + kPrefetchAhead < slots_.size())
-      prefetch(slots_[i + kPrefetchAhead]);
-    scored_.push_back({formula_.score(slots_[i], matches_, neighbours), slots_[i]});
-  }
-  if (scored_.size() > count) {
-    std::nth_element(scored_.begin(), scored_.begin() + static_cast<ptrdiff_t>(count),
-                     scored_.end());
-    scored_.resize(count);
-  }
-  slots_.clear();
-  for (const Scored& best : scored_) slots_.push_back(best.slot);
+void Search::keep_best(size_t count) {
+  if (scored_.size() <= count) return;
+  std::nth_element(scored_.begin(), scored_.begin() + static_cast<ptrdiff_t>(count), scored_.end());
+  scored_.resize(count);
 }
 
 Candidate Search::consider(Slot slot) {
@@ -221,7 +231,7 @@ Candidate Search::candidate_of(Slot slot, const Match& match) const {
           .traits = index.traits()[match.row],
           .kind = index.entries()[slot].kind,
           .cosine = match.cosine,
-          .terms = match.entry_terms};
+          .terms = match.terms};
 }
 
 // The retracted entries that match best, each scored by its best passage alone.

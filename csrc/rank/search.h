@@ -60,8 +60,8 @@ class Search {
   void set_norms();
   void rank(bool exact, size_t wanted);
   void shortlist(size_t count);
-  void prefetch(Slot slot) const;
-  void keep_best(Neighbours neighbours, size_t count);
+  void narrow(size_t count);
+  void keep_best(size_t count);
   std::span<const Row> best_rows(const int16_t* values, size_t count);
   [[nodiscard]] Candidate candidate_of(Slot slot, const Match& match) const;
   void find_retracted(std::vector<Candidate>& retracted);
@@ -74,6 +74,7 @@ class Search {
   std::vector<int16_t> cosines_, estimates_, peaks_;
   std::unique_ptr<Row[]> places_;  // left uninitialised, since few are ever touched
   size_t places_size_ = 0;
+  std::span<const Row> nearest_;  // by the scan; in `places_`
   std::vector<Slot> slots_;
   std::vector<Scored> scored_;
 };

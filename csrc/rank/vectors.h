@@ -53,6 +53,7 @@ class Vectors {
   }
   void prefetch(Row row) const {
     for (size_t i = 0; i < stride_; i += 64) __builtin_prefetch(values(row) + i);
+    __builtin_prefetch(&scale_at(row));
   }
 
   [[nodiscard]] const int8_t* values(Row row) const { return place(row); }

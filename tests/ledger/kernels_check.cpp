@@ -69,7 +69,7 @@ void check_selection(const Kernels& kernel, size_t rows, int hidden_percent) {
   compare(kernel, "best_tally",
           [&](const Kernels& k) { return k.best_tally(tallies.data(), priors.data(), rows); });
   const auto factors = filled<int16_t>(4, 0, 8000);
-  const Blend blend = {factors[0], factors[1], factors[2], factors[3]};
+  const Blend blend = {factors[0], factors[1], factors[2], factors[3], {{3, 250}, {4, 90}}};
   compare(kernel, "blend", [&](const Kernels& k) {
     std::vector<int16_t> scores(rows);
     k.blend(blend, cosines.data(), tallies.data(), priors.data(), rows, scores.data());

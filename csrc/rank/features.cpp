@@ -156,10 +156,9 @@ float Formula::score(Slot slot, Matches& matches) const {
   return sum(values_of(slot, own, matches), own.row);
 }
 
-float Formula::rough_score(Slot slot, const Matches& matches) const {
+float Formula::rough_score(Slot slot, const Match& own, const Matches& matches) const {
   const Evidence& evidence = *evidence_;
   const IndexedEntry& entry = evidence.index->entries()[slot];
-  const Match own = matches.work_out(slot, Precision::kRescored);
   float lent = 0;
   for (const Slot other : {entry.previous, entry.next}) {
     if (evidence.view.shows(other)) lent += lent_by(matches.work_out(other, Precision::kEstimated));

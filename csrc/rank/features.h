@@ -79,7 +79,7 @@ class Formula {
   [[nodiscard]] float score(Slot slot, Matches& matches) const;
   // The same with the scan's cosines for its neighbours. They weigh little, so it is nearly as
   // good, for a third of the vectors read.
-  [[nodiscard]] float rough_score(Slot slot, const Matches& matches) const;
+  [[nodiscard]] float rough_score(Slot slot, const Match& own, const Matches& matches) const;
   // The score, and its parts.
   float explain(Slot slot, Matches& matches, Reasons& reasons) const;
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kRowsForBestCosine = 24;
 constexpr size_t kRowsForForms = 5;
-constexpr size_t kPrefetchAhead = 8;
+constexpr size_t kPrefetchAhead = 16;
 constexpr size_t kMostCandidates = 4096;  // however many copies crowd them
 constexpr size_t kMostRetracted = 16;
 
@@ -189,11 +189,18 @@ void Search::narrow(size_t count) {
   const auto prefetch_vector = [&](Slot slot) {
     index.vectors().prefetch(index.entries()[slot].first_row);
   };
+  rescored_.resize(slots_.size());
   scored_.resize(slots_.size());
   for (size_t i = 0; i < std::min(kPrefetchAhead, slots_.size()); ++i) prefetch_vector(slots_[i]);
   for (size_t i = 0; i < slots_.size(); ++i) {
     if (i + kPrefetchAhead < slots_.size()) prefetch_vector(slots_[i + kPrefetchAhead]);
-    scored_[i] = {formula_.rough_score(slots_[i], matches_), slots_[i]};
+    const IndexedEntry& entry = index.entries()[slots_[i]];
+    __builtin_prefetch(&cosines_[entry.first_row]);
+    __builtin_prefetch(evidence_.view.priors() + entry.first_row);
+    rescored_[i] = matches_.work_out(slots_[i], Precision::kRescored);
+  }
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    scored_[i] = {formula_.rough_score(slots_[i], rescored_[i], matches_), slots_[i]};
   }
   keep_best(count);
 

@@ -76,6 +76,7 @@ class Search {
   size_t places_size_ = 0;
   std::span<const Row> nearest_;  // by the scan; in `places_`
   std::vector<Slot> slots_;
+  std::vector<Match> rescored_;
   std::vector<Scored> scored_;
 };
 

@@ -52,7 +52,7 @@ class Vectors {
                static_cast<float>(kernels().dot(probe.values.data(), values(row), stride_));
   }
   void prefetch(Row row) const {
-    for (size_t i = 0; i < stride_; i += 64) __builtin_prefetch(values(row) + i);
+    for (size_t i = 0; i < stride_; i += 64) __builtin_prefetch(values(row) + i, 0, 2);
     __builtin_prefetch(&scale_at(row));
   }
 

@@ -83,10 +83,14 @@ bool revises(Docket& docket, Item& earlier, Item& later, Sign sign) {
   const float affinity = docket.affinity(earlier, later);
   const float kept = docket.kept_share(earlier, later);
   if (sign == Sign::kLaterDecision) return affinity > 0.7F;
+  // A decision that announces a change, and answers the sub-goal as well as the earlier one did.
+  const bool answers_alike = earlier.kind == Kind::kDecision && later.kind == Kind::kDecision &&
+                             (earlier.terms & ~later.terms) == 0 && drop < 0.08F && affinity > 0.5F;
   switch (changed_subject(before, after)) {
     case Subject::kSame:
       return affinity > 0.4F || kept > kAll;
     case Subject::kUnclear:
+      if (answers_alike) return true;
       return asked > 0.9F ? affinity > 0.3F : kept > 0.5F && affinity > 0.65F && drop < 0.1F;
     case Subject::kOther:
       break;

@@ -21,12 +21,14 @@ from rankledger.eval.history import History
 from rankledger.eval.tasks.eviction import generate_eviction
 
 _SETS = ("locomo", "beam", "ama", "facts", "eviction")
-_FEATURES = ("bias", "cosine", "share", "log rows")
+_FEATURES = ("bias", "cosine", "share", "log rows", "log terms")
 _JUDGED = 5
+_FEWEST_ROWS, _MOST_ROWS = 48, 512
+_MOST_TERMS = 48
 _YOUNG_STEPS = 12
 _ANSWERABLE, _FOREIGN, _WITHHELD = "answerable", "about something else", "evidence withheld"
 # Closing the gate on a question that memory can answer loses the answer. Opening it costs tokens.
-_COST_OF_CLOSING = 3
+_COST_OF_CLOSING = 2
 
 
 class Case(NamedTuple):
@@ -59,7 +61,13 @@ class Judge:
             for hit in recall.hits
         )
         cosine = float((self._vectors @ vector).max())
-        features = [1, cosine, held / max(sum(weights.values()), 1), math.log(rows)]
+        features = [
+            1,
+            cosine,
+            held / max(sum(weights.values()), 1),
+            math.log(min(max(rows, _FEWEST_ROWS), _MOST_ROWS)),
+            math.log1p(min(len(weights), _MOST_TERMS)),
+        ]
         return Case(self._name, group, recall.relevance, features)
 
 

@@ -20,7 +20,7 @@ constexpr float kLeastTermWeight = 1;
 constexpr float kLexicalInCosines = 0.3F;
 constexpr size_t kFloorSamples = 16;
 
-// The cosine of a row that has nothing to do with the query. A few rows may all bear on it.
+// Lower for a few rows, which may all bear on the query.
 float floor_of(const Evidence& evidence) {
   const size_t rows = evidence.index->passages().size();
   std::optional<Row> furthest;

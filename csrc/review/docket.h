@@ -48,7 +48,8 @@ class Docket {
   Candidate& candidate(Item& item);
   std::string_view text(Item& item);
   [[nodiscard]] Id id(const Item& item) const { return evidence_.index->details()[item.slot].id; }
-  // Takes out the cosine that some models give to any two texts.
+  // The cosine of a row that has nothing to do with the query.
+  [[nodiscard]] float floor() const { return floor_; }
   [[nodiscard]] float above_floor(float cosine) const { return (cosine - floor_) / (1 - floor_); }
   // The share of the sub-goal's weight in these terms. Terms that no entry holds count too.
   [[nodiscard]] float share_of(TermSet terms) const;

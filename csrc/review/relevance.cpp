@@ -11,9 +11,11 @@ namespace {
 
 constexpr size_t kMostNotices = 3;
 constexpr size_t kJudged = 5;
+constexpr float kFloorOfOneTopic = 0.25F;
 
 }  // namespace
 
+// bench/gate.py fits the weights.
 float relevance_of(const Docket& docket, std::span<const Candidate> candidates) {
   if (candidates.empty()) return 0;
   if (is_named(candidates[0])) return 1;
@@ -23,7 +25,16 @@ float relevance_of(const Docket& docket, std::span<const Candidate> candidates) 
     cosine = std::max(cosine, candidate.cosine);
     share = std::max(share, docket.share_of(candidate.terms));
   }
-  return 1 / (1 + std::exp(5.5F - 9 * docket.above_floor(cosine) - 5 * share));
+  // Some models give any two texts a high cosine. A run that keeps to one topic is not that.
+  const float floor = std::max(0.F, (docket.floor() - kFloorOfOneTopic) * 1.55F);
+  const Evidence& evidence = docket.evidence();
+  const auto terms = std::ranges::count(evidence.query.terms, false, &QueryTerm::from_context);
+  // Chance finds a closer match among more rows, and a long sub-goal is close to nothing.
+  const float rows = std::clamp<float>(static_cast<float>(evidence.view.rows()), 48, 512);
+  const float odds = -3.0F + 17.7F * (cosine - floor) / (1 - floor) + 4.0F * share -
+                     1.3F * std::log(rows) +
+                     1.1F * std::log1p(std::min(static_cast<float>(terms), 48.F));
+  return 1 / (1 + std::exp(-odds));
 }
 
 void keep_notices(Docket& docket, std::vector<Candidate>& retracted) {

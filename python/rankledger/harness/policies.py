@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Iterable
 
-from ..entries import Entry, Hit
+from ..entries import Entry, Hit, Recall
 from ..errors import InputError, InputTypeError
 from .injection import JsonDump
 from .memory import Choice, Memory, Policy
@@ -13,6 +13,8 @@ from .similarity import Similarity
 
 # More lines than this fit no sensible budget.
 _MOST_DECISIONS = 256
+_OUTRIGHT = 1.6  # half of the most that the feature "closest" gives
+_FAR_BELOW = 3  # Scores are fitted as log odds, so this is a twentieth of the chance.
 
 
 def off(memory: Memory) -> Choice:
@@ -48,11 +50,17 @@ def gate_only(memory: Memory) -> Choice:
 
 
 def ranked(memory: Memory) -> Choice:
-    return memory.search()
+    """Where a note answers outright, hits far below it would only mislead and cost tokens."""
+    found = memory.search()
+    best = found.hits[0].reasons if found.hits else {}
+    if best.get("closest", 0) < _OUTRIGHT or best["named step"]:
+        return found
+    hits = [hit for hit in found.hits if hit.score >= found.hits[0].score - _FAR_BELOW]
+    return Recall(hits, found.notices, found.relevance, memory.subgoal, found._budget, found._count)
 
 
 def need_gated(memory: Memory) -> Choice:
-    return memory.search() if memory.needed() else None
+    return ranked(memory) if memory.needed() else None
 
 
 def oracle(memory: Memory) -> Choice:

@@ -170,9 +170,12 @@ class Writer:
                 return None
             source = call["function"]["name"] or source
             text = f"{source}: {plain_arguments(call)}\n{text}"
-            message.offset = len(text) - len(message.text)
-        if not message.entry.get("text", text).strip():
+        text = message.entry.get("text", text)
+        if not text.strip():
             return None
+        # Where the message starts in its entry, for the offset that a clipped one names.
+        stored, said = text.rstrip(), message.text.rstrip()
+        message.offset = len(stored) - len(said) if stored.endswith(said.lstrip()) else 0
         fields = {"step": step, "run": self._transcript.run, "agent": agent, "source": source[:200]}
         return {"text": text, **fields, **message.entry}
 

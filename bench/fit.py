@@ -21,6 +21,7 @@ _TRAINING = {
     "facts": (0.4, 1.4),
     "eviction": (0.7, 1.3),
     "lookalikes": (0.4, 1.4),
+    "needles": (0.3, 1.0),
 }
 _NOT_FITTED = ("named step",)  # It has to outweigh all the others together.
 

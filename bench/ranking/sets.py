@@ -24,6 +24,7 @@ from rankledger.eval.tasks.facts import load_facts
 from rankledger.eval.tasks.locomo import load_locomo
 
 from .lookalikes import lookalike_histories
+from .needles import needle_histories
 
 _STEP_MENTION = re.compile(
     r"\b((at|in|from|between|to|and|by|after|before) )?steps?\s*\d+(\s*(-|\u2013|and|to|,)\s*\d+)*,?",
@@ -57,6 +58,7 @@ SETS: dict[str, Callable[[Path], list[History]]] = {
     "facts": lambda data: load_facts(data / "facts"),
     "eviction": _eviction,
     "lookalikes": lambda _: lookalike_histories(),
+    "needles": lambda _: needle_histories(),
 }
 
 

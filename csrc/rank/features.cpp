@@ -9,8 +9,9 @@ namespace rankledger {
 namespace {
 
 constexpr float kClosestFrom = 0.6F;  // of the semantic feature
-constexpr float kLeastNeighbours =
-    0.2F;                          // the share of its weight that holds outside conversations
+constexpr float kBuriedFrom = 0.6F;   // of the query's weight
+// The share of its weight that holds outside conversations.
+constexpr float kLeastNeighbours = 0.2F;
 constexpr float kLongestTurn = 8;  // in passages; a pasted document loses no more than this
 constexpr float kShortTurnTerms = 20;
 
@@ -18,6 +19,7 @@ constexpr float kShortTurnTerms = 20;
 // weights of topic and coverage that they may gain beyond their estimates.
 constexpr float kGoodMatch = 0.45F;
 constexpr float kSurroundingsLift = 0.5F;
+constexpr size_t kMostRowsOfRareTerm = 64;
 
 constexpr float one_if(bool condition) { return condition ? 1 : 0; }
 
@@ -76,6 +78,7 @@ void Formula::start(const Evidence& evidence) {
   const Norms& norms = evidence.norms;
   for (size_t i = 0; i < weights_.size(); ++i) weights_[i] = kFeatures[i].weight;
   weights_[kClosest] *= norms.notes;
+  weights_[kBuried] *= norms.notes;
   weights_[kValue] *= norms.notes;
   weights_[kNeighbours] *= std::max(norms.turns, kLeastNeighbours);
   weights_[kCoverage] *= norms.turns;
@@ -105,6 +108,9 @@ void Formula::start(const Evidence& evidence) {
   identifiers_.fill(identifiers);
   share_.fill(shares);
   rarity_.fill(rarities);
+  notes_share_ = 0;
+  for (const uint16_t terms : norms.terms_of_notes)
+    notes_share_ = std::max(notes_share_, share_(terms));
 }
 
 [[gnu::always_inline]] inline Formula::Values Formula::values_of(Slot slot, const Match& own,
@@ -118,6 +124,7 @@ void Formula::start(const Evidence& evidence) {
   values[kClosest] = std::max(0.F, own.semantic - kClosestFrom) * (1 / (1 - kClosestFrom));
   values[kRareTerms] = rarity_(own.terms);
   values[kIdentifiers] = identifiers_(own.terms);
+  values[kBuried] = evidence.index->entries()[slot].rows > 1 ? buried(own.row) : 0;
   values[kNeighbours] = lent;
   values[kCoverage] = share_(own.terms | around.tallies >> kTallyTermShift);
   values[kTopic] =
@@ -128,6 +135,13 @@ void Formula::start(const Evidence& evidence) {
   values[kValue] = one_if((tags & kHasValue) != 0);
   values[kNamedStep] = one_if(!evidence.query.steps.empty() && is_named_step(slot));
   return values;
+}
+
+// One line hardly shows in the vector of a long passage, so beside notes its terms must tell.
+float Formula::buried(Row row) const {
+  const float share = share_(evidence_->tallies[row] >> kTallyTermShift);
+  return std::max(0.F, share - notes_share_) * std::max(0.F, share - kBuriedFrom) *
+         (1 / (1 - kBuriedFrom));
 }
 
 bool Formula::is_named_step(Slot slot) const {
@@ -235,6 +249,11 @@ void Formula::nominate(const int16_t* estimates, int bar, std::vector<Slot>& slo
   const Query& query = evidence_->query;
   for (size_t i = 0; i < std::min(query.scored, kTermBits); ++i) {
     if (query.terms[i].count == 1) slots.push_back(query.terms[i].first);
+  }
+  if (weights_[kBuried] > 0 && query.scored > 0 && query.terms[0].count <= kMostRowsOfRareTerm) {
+    query.for_each_row(*evidence_->index, query.terms[0], [&](Row row) {
+      if (buried(row) > 0) slots.push_back(evidence_->index->passages()[row].entry);
+    });
   }
   for (const StepRange& range : query.steps) {
     evidence_->index->catalogue().find_steps(range.first, range.last, slots);

@@ -20,6 +20,7 @@ enum FeatureIndex : uint8_t {
   kClosest,
   kRareTerms,
   kIdentifiers,
+  kBuried,
   kNeighbours,
   kCoverage,
   kTopic,
@@ -39,11 +40,12 @@ enum FeatureIndex : uint8_t {
 };
 
 inline constexpr auto kFeatures = std::to_array<Feature>({
-    {"lexical", 1.8F},     {"semantic", 2.4F},    {"closest", 3.2F},   {"rare terms", 2.2F},
-    {"identifiers", 1.2F}, {"neighbours", 0.35F}, {"coverage", 2.2F},  {"topic", 2.2F},
-    {"source", 1.6F},      {"time", 1.9F},        {"change", 1.7F},    {"value", 1.6F},
-    {"named step", 30.0F}, {"kind", 1.0F},        {"settled", 1.8F},   {"tentative", -1.8F},
-    {"long turn", -0.6F},  {"short turn", -0.4F}, {"question", -0.4F}, {"advice", -0.4F},
+    {"lexical", 1.8F},     {"semantic", 2.4F},    {"closest", 3.2F},     {"rare terms", 2.5F},
+    {"identifiers", 1.2F}, {"buried", 8.0F},      {"neighbours", 0.35F}, {"coverage", 2.2F},
+    {"topic", 2.2F},       {"source", 1.6F},      {"time", 1.9F},        {"change", 1.7F},
+    {"value", 1.6F},       {"named step", 30.0F}, {"kind", 0.8F},        {"settled", 1.8F},
+    {"tentative", -2.2F},  {"long turn", -0.6F},  {"short turn", -0.4F}, {"question", -0.4F},
+    {"advice", -0.4F},
 });
 
 // Each feature's weighted value, then the review's adjustments. They sum to the score.
@@ -104,11 +106,13 @@ class Formula {
   [[nodiscard]] Values values_of(Slot slot, const Match& own, Matches& matches) const;
   [[nodiscard]] float sum(const Values& values, Row row) const;
   void add_surroundings(const int16_t* estimates, int bar, std::vector<Slot>& slots) const;
+  [[nodiscard]] float buried(Row row) const;
   [[nodiscard]] bool is_named_step(Slot slot) const;
 
   const Evidence* evidence_ = nullptr;
   Values weights_{};  // those of kFeatures, each scaled by how far it applies to this query
   TermSums share_, rarity_, identifiers_;
+  float notes_share_ = 0;  // of the query, in the nearest note that holds the most of it
 };
 
 }  // namespace rankledger

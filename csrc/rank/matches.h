@@ -5,20 +5,24 @@
 
 namespace rankledger {
 
+inline constexpr size_t kNearestRows = 5;
+
 // The yardsticks of one query. The estimated and the exact formula share them.
 struct Norms {
-  float mean_cosine = 0, best_cosine = 0;
-  float per_cosine = 0;  // 1 / (best - mean)
-  float per_tally = 0;   // 1 / the best tally
+  float mean_cosine = 0;
+  float best_cosine = 0;  // not centred, for the review
+  float per_cosine = 0;   // 1 / (best - mean)
+  float per_tally = 0;    // 1 / the best tally
   // The shares of these forms among the passages nearest to the query. The rest are actions.
   float turns = 0, notes = 0;
+  // The query's terms in each of them that is a whole entry.
+  std::array<uint16_t, kNearestRows> terms_of_notes{};
 };
 
 // An entry's best passage. A hidden or missing entry matches with all zeros.
 struct Match {
   Row row = 0;
   float lexical = 0, semantic = 0;
-  float cosine = 0;
   uint16_t terms = 0;  // a bit for each of the query's first terms in any of the entry's passages
   bool flag = false;
 };
@@ -39,7 +43,6 @@ struct Evidence {
     return {.row = row,
             .lexical = static_cast<float>(tally & kTallyScore) * norms.per_tally,
             .semantic = std::max(-1.F, (cosine - norms.mean_cosine) * norms.per_cosine),
-            .cosine = cosine,
             .terms = terms,
             .flag = (tally & kTallyFlag) != 0};
   }
@@ -47,7 +50,7 @@ struct Evidence {
     return match(row, static_cast<float>(cosines[row]) * (1 / kCosineUnit));
   }
   [[nodiscard]] Match rescore(Row row) const {
-    return match(row, index->vectors().cosine(probe, row));
+    return match(row, index->vectors().centred_cosine(probe, row));
   }
 };
 

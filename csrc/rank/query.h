@@ -39,6 +39,15 @@ struct Query {
              const View& view);
   // Writes a tally (see kernels.h) for each row, up to a multiple of kBlockRows.
   void tally(const Index& index, uint32_t* tallies) const;
+  // Visits the rows that hold one of `terms`, in view or not.
+  template <class Visit>
+  void for_each_row(const Index& index, const QueryTerm& term, Visit visit) const {
+    for (size_t s = 0; s < index.segments().size(); ++s) {
+      for (const Posting posting : lists_[s * terms.size() + term.place]) {
+        visit(index.segments()[s].first_row + posting.row);
+      }
+    }
+  }
 
  private:
   void collect(std::span<const Term> found, bool from_context, size_t most);

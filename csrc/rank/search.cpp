@@ -8,7 +8,6 @@ namespace rankledger {
 namespace {
 
 constexpr size_t kRowsForBestCosine = 24;
-constexpr size_t kRowsForForms = 5;
 constexpr size_t kPrefetchAhead = 16;
 constexpr size_t kMostCandidates = 4096;  // however many copies crowd them
 constexpr size_t kMostRetracted = 16;
@@ -103,23 +102,28 @@ void Search::set_norms() {
   const int16_t best_tally = kernels().best_tally(tallies_.data(), evidence_.view.priors(), rows_);
   norms.per_tally = best_tally > 0 ? 1 / static_cast<float>(best_tally) : 0;
 
-  std::array<std::pair<float, Row>, kRowsForForms> best;
+  std::array<std::pair<float, Row>, kNearestRows> best;
   best.fill({-2.F, 0});
   for (const Row row : nearest_) {
-    std::pair next(vectors.cosine(evidence_.probe, row), row);
+    std::pair next(vectors.centred_cosine(evidence_.probe, row), row);
     for (auto& kept : best) {
       if (next > kept) std::swap(next, kept);
     }
   }
   norms.mean_cosine = evidence_.probe.mean_cosine;
-  norms.best_cosine = std::max(norms.mean_cosine, best[0].first);
-  norms.per_cosine = 1 / std::max(norms.best_cosine - norms.mean_cosine,
+  norms.best_cosine = nearest_.empty() ? 0 : vectors.cosine(evidence_.probe, best[0].second);
+  norms.per_cosine = 1 / std::max(best[0].first - norms.mean_cosine,
                                   chance_range(norms.mean_cosine, vectors.dim()));
 
   const size_t count = std::min(best.size(), nearest_.size());
   norms.turns = norms.notes = 0;
+  norms.terms_of_notes = {};
   for (size_t i = 0; i < count; ++i) {
-    const Form form = evidence_.index->passages()[best[i].second].style.form;
+    const Passage& passage = evidence_.index->passages()[best[i].second];
+    if (evidence_.index->entries()[passage.entry].rows == 1) {
+      norms.terms_of_notes[i] = tallies_[best[i].second] >> kTallyTermShift;
+    }
+    const Form form = passage.style.form;
     if (form != Form::kAction)
       (form == Form::kTurn ? norms.turns : norms.notes) += 1 / static_cast<float>(count);
   }
@@ -237,7 +241,7 @@ Candidate Search::candidate_of(Slot slot, const Match& match) const {
           .passage = index.span_of(match.row),
           .traits = index.traits()[match.row],
           .kind = index.entries()[slot].kind,
-          .cosine = match.cosine,
+          .cosine = index.vectors().cosine(evidence_.probe, match.row),
           .terms = match.terms};
 }
 

@@ -173,8 +173,12 @@ void Vectors::prepare(std::span<const float> unit, Probe& probe) const {
 
   float direction[kMaxDim];
   for (size_t i = 0; i < dim_; ++i) direction[i] = unit[i] - kCentring * mean[i];
-  probe.values.assign(stride_, 0);
-  probe.scale = quantise({direction, dim_}, kQueryLevels, probe.values.data());
+  const auto fill = [&](Probe::Quantised& query, std::span<const float> from) {
+    query.values.assign(stride_, 0);
+    query.scale = quantise(from, kQueryLevels, query.values.data());
+  };
+  fill(probe.plain, unit);
+  fill(probe.centred, {direction, dim_});
   // What the query shares with every row tells none of them apart. In some models that is most.
   const float shared = probe.mean_cosine - probe.offset;
   for (size_t i = 0; i < dim_; ++i) direction[i] -= shared * mean[i];
@@ -225,9 +229,7 @@ void Vectors::scan(const Probe& probe, int16_t* cosines) const {
   const int16_t gain = to_word(probe.gain * kCosineUnit / 64 * 32768 * 32768 / spread_unit(dim_));
   for (size_t i = 0; i < blocks_.size(); ++i) {
     const Block& block = blocks_[i];
-    const float centre = probe.offset + probe.scale * block.centre_scale *
-                                            static_cast<float>(kernel.dot(probe.values.data(),
-                                                                          block.centre, stride_));
+    const float centre = probe.offset + dot(probe.centred, block.centre, block.centre_scale);
     kernel.scan(probe.plan, block.planes, blocks_[std::min(i + 1, blocks_.size() - 1)].planes,
                 block.spreads, gain, to_word(centre * kCosineUnit), cosines + i * kBlockRows);
   }

@@ -21,8 +21,11 @@ bool normalise(std::span<float> vector);
 
 // A query's vector, ready for the kernels.
 struct Probe {
-  std::vector<int16_t> values;
-  float scale = 0;   // of `values`
+  struct Quantised {
+    std::vector<int16_t> values;
+    float scale = 0;
+  };
+  Quantised plain, centred;
   float offset = 0;  // gives back what centring takes from the mean row
   std::vector<Plane> planes;
   ScanPlan plan{};
@@ -47,9 +50,11 @@ class Vectors {
   // Estimates the cosine of every row, up to a multiple of kBlockRows.
   void scan(const Probe& probe, int16_t* cosines) const;
   [[nodiscard]] float cosine(const Probe& probe, Row row) const {
-    return probe.offset +
-           probe.scale * scale(row) *
-               static_cast<float>(kernels().dot(probe.values.data(), values(row), stride_));
+    return dot(probe.plain, values(row), scale(row));
+  }
+  // What ranking goes by, and the scan estimates.
+  [[nodiscard]] float centred_cosine(const Probe& probe, Row row) const {
+    return probe.offset + dot(probe.centred, values(row), scale(row));
   }
   void prefetch(Row row) const {
     for (size_t i = 0; i < stride_; i += 64) __builtin_prefetch(values(row) + i, 0, 2);
@@ -78,6 +83,10 @@ class Vectors {
   }
   [[nodiscard]] float& scale_at(Row row) const {
     return blocks_[row / kBlockRows].scales[row % kBlockRows];
+  }
+  [[nodiscard]] float dot(const Probe::Quantised& query, const int8_t* values, float scale) const {
+    return query.scale * scale *
+           static_cast<float>(kernels().dot(query.values.data(), values, stride_));
   }
   void mark_stale(Row row);
   void encode(Block& block, size_t rows) const;

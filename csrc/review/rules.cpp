@@ -14,7 +14,7 @@ constexpr size_t kMostTextsCompared = 4;
 constexpr float kAll = 0.99F;  // as a share
 constexpr int kFewTerms = 16;
 constexpr size_t kMostCorrectionsSearched = 32;
-constexpr float kSharedName = 0.4F;
+constexpr float kSharedName = 0.7F;
 
 bool is_tentative(const Item& item) {
   return item.kind == Kind::kQuestion ||

@@ -23,6 +23,10 @@ bool is_command(std::string_view line) {
   if (line.size() < 2 || is_any_of(line.front(), "#{[<`-=*|\"' \t") || !is_ascii(line.front())) {
     return false;
   }
+  // One thought is no rerun of another.
+  static constexpr auto kMusing =
+      std::to_array<std::string_view>({"think", "thought", "reflect", "note", "plan"});
+  if (std::ranges::find(kMusing, line) != kMusing.end()) return false;
   const bool is_heading = is_upper(line[0]) && is_lower(line[1]) &&
                           line.find_first_of(":(/_=`") == std::string_view::npos;
   const bool is_sentence = is_any_of(line.back(), "!?") ||

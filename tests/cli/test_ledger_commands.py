@@ -7,6 +7,7 @@ import pytest
 
 from rankledger import Ledger
 from rankledger.cli.main import COMMANDS, main
+from rankledger.embed import SentenceModel
 
 EXAMPLE = Path(__file__).parents[2] / "examples/checkout-incident.json"
 HOSTILE = "queue \x1b]0;title\x07 \x1b[2J \x9b31m \u202e \r [bold red]x[/] :smile:"
@@ -62,7 +63,7 @@ def test_a_failed_test_is_found_in_a_real_agent_run(run, shared_data):
 
 def test_recall_prints_a_table_reasons_or_the_prompt(run, queue):
     table = run("recall", queue, "where does the queue go?", "--explain")
-    assert re.search(r"^ *2 +310 +\d\.\d\d +decision +Move the queue", table, re.MULTILINE)
+    assert re.search(r"^ *2 +310 +\d+\.\d\d +decision +Move the queue", table, re.MULTILINE)
     assert "lexical" in table and "SQLite" not in table
     with Ledger(queue) as ledger:
         expected = ledger.recall("queue", budget=60).text
@@ -123,8 +124,10 @@ def test_info_names_the_kernel_and_the_embedder(run, queue):
     assert json.loads(run("info", queue, "--json"))["entries"] == 3
 
 
-def test_reembed_changes_the_model_that_the_file_opens_with(run, queue):
+def test_reembed_changes_the_model_that_the_file_opens_with(run, queue, capsys):
     e5 = "intfloat/e5-small-v2"
+    assert SentenceModel(e5).dim == 384  # A download shows its progress, so it comes first.
+    capsys.readouterr()
     assert "rankledger reembed" in run("add", queue, "x", "--embedder", e5, status=1)
     assert f"Embedded 3 entries with {e5}" in run("reembed", queue, "--embedder", e5)
     assert json.loads(run("info", queue, "--json"))["embedder"] == e5

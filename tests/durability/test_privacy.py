@@ -16,7 +16,8 @@ from rankledger.models import OpenAIModel
 from scripted_server import ScriptedServer, whole
 
 SECRET = "zyzzyvaqx"
-TERM = _core.terms(SECRET)[0].to_bytes(8, "little")
+# As a saved segment holds it: see tag_of in csrc/rank/postings.h.
+TERM = ((_core.terms(SECRET)[0] >> 7 | 1) % 2**32).to_bytes(4, "little")
 
 
 def traces(path):

@@ -38,6 +38,7 @@ def test_every_older_result_points_to_the_latest(ledger):
     [
         (FAILED, "pytest tests/test_logout.py\n12 passed in 0.4s"),
         ("sql: SELECT id\nFROM users\n3 rows", "sql: SELECT id\nFROM orders\n9 rows"),
+        ("think\nIt may be a double click.", "think\nThe labels have the same flaw."),
         ("Meeting notes\nThe login page is slow", "Meeting notes\nHiring goes on"),
         ("user: Thanks!\nNow the login page", "user: Thanks!\nNow the invoices"),
     ],

@@ -21,18 +21,18 @@ _CONTROL_TOKEN = re.compile(
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
 )
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def defuse(text: str) -> str:
     """Break control tokens with a space, as in `< |im_start|>`, and change nothing else."""
-    return _CONTROL_TOKEN.sub(r"\g<0> ", text)
+    return _CONTROL_TOKEN.sub(lambda match: match[0] + " ", text)
 
 
 def quote(text: str) -> str:
     """The defused text as a JSON string on one line."""
-    literal = json.dumps(text, ensure_ascii=False)
     # Defused last: an escape such as \n must not complete a token.
-    return defuse(_UNSAFE.sub(_escape, literal))
+    return defuse(_UNSAFE.sub(_escape, _as_json(text)))
 
 
 def printable(text: str) -> str:

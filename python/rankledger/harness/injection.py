@@ -20,7 +20,7 @@ _TITLES = {
 }
 FRAME = "\n".join([_OPENING, *_TITLES.values(), _CLOSING, "", ""])
 # With fewer whole lines than this, the passages are cut so that more hits are shown.
-_ENOUGH_LINES = 5
+_ENOUGH_LINES = 4
 _CHARACTERS_A_TOKEN = 8
 
 

@@ -175,8 +175,6 @@ class Harness:
                 if tokens <= self.window:
                     break
                 window = int(0.97 * min(window, counted) * self.window / tokens)
-            if self._background:
-                self._background.embed_entries()
             ready = perf_counter()
             seconds = {"manage": managed - start, "read": ready - managed}
             draft = Draft(
@@ -189,7 +187,7 @@ class Harness:
                 seconds=seconds,
                 ready=ready,
             )
-            return Turn(
+            turn = Turn(
                 run=self.run,
                 agent=self.agent,
                 step=step,
@@ -204,6 +202,9 @@ class Harness:
                 shown=layout.shown,
                 _draft=draft,
             )
+            if self._background:  # Last, or its thread would get in the way of this one.
+                self._background.embed_entries()
+            return turn
 
     def commit(self, turn: Turn, reply: Reply | Mapping[str, Any] | str | None) -> Turn:
         """Writes the step whole or not at all, and fills in the turn. Repeating it does nothing."""

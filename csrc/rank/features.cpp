@@ -193,7 +193,7 @@ float Formula::explain(Slot slot, Matches& matches, Reasons& reasons) const {
 // Each weight also stands in for a part of the features that go with its own.
 Blend Formula::estimate() const {
   const Norms& norms = evidence_->norms;
-  const float semantic = weights_[kSemantic] + weights_[kClosest] * 0.55F;
+  const float semantic = weights_[kSemantic] + weights_[kClosest];
   const float lexical = weights_[kLexical] + (weights_[kCoverage] + weights_[kTopic]) * 0.45F;
   const float neighbours =
       2 * weights_[kNeighbours] + (weights_[kCoverage] + weights_[kTopic]) * 0.25F;

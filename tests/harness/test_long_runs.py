@@ -159,11 +159,10 @@ def test_5000_steps_stay_flat_and_mostly_repeat_the_last_prompt(quick):
 
 @pytest.mark.parametrize("as_calls", [True, False])
 def test_replayed_agent_runs_mostly_repeat_the_last_prompt(quick, shared_data, as_calls):
-    """A sample of every run. bench/loop.py replays 2,000 steps."""
     runs = [json.loads(file.read_text()) for file in sorted((shared_data / "ama").rglob("*.json"))]
     harness = Harness(None, quick, goal="g", window=8000, tools=[SHELL] if as_calls else None)
     repeated, sent, previous, given = 0, 0, "", "Start"
-    for step in [step for run in runs for step in run["trajectory"]][::10]:
+    for step in [step for run in runs for step in run["trajectory"]][:2000]:
         action, observation = str(step["action"]), str(step["observation"])
         reply = calling(call("shell", command=action)) if as_calls else action
         turn = say(harness, given, reply)

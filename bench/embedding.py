@@ -13,11 +13,11 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from suite.texts import generated_texts, public_texts
-from suite.timing import interleave, seconds_of
 
 from rankledger.cli.terminal import print_table, progress_bar
 from rankledger.embed import DEFAULT_MODEL, SentenceModel
+from suite.texts import generated_texts, public_texts
+from suite.timing import interleave, seconds_of
 
 PADDED_BATCH = 32
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from ranking.sets import SETS, CachedModel, argument_parser, ledger_of, print_header, print_row
 from scipy.optimize import minimize
 
+from ranking.sets import SETS, CachedModel, argument_parser, ledger_of, print_header, print_row
 from rankledger import Ledger, _core
 from rankledger.eval.history import History
 from rankledger.eval.tasks.eviction import generate_eviction
@@ -83,7 +83,9 @@ def foreign_questions(
     pool = [question.text for history in others for question in history.questions]
     questions = rng.sample(pool, min(len(pool), len(own[index].questions)))
     if name == "eviction":
-        questions += [q.text for q in generate_eviction(index, "tuning").questions if not q.evidence]
+        questions += [
+            q.text for q in generate_eviction(index, "tuning").questions if not q.evidence
+        ]
     return questions
 
 

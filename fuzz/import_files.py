@@ -19,10 +19,10 @@ with atheris.instrument_imports(include=["rankledger.transfer", "rankledger.reco
 
 NAMES = """text content role from value type message messages trajectory action observation step id
 status kind key run agent source time pinned meta vector supersedes changes number reason purged
-embedder name function arguments tool_calls tool_call_id tool_use_id input output 1 2 3""".split()  # noqa: SIM905
+embedder name function arguments tool_calls tool_call_id tool_use_id input output 1 2 3""".split()
 SCALARS = [
     *"""user assistant tool text tool_use tool_result image_url thinking active superseded retracted
-    resolved decision question a b 1 2026-01-02 0001-01-01 nan 1e999 </think>""".split(),  # noqa: SIM905
+    resolved decision question a b 1 2026-01-02 0001-01-01 nan 1e999 </think>""".split(),
     *(None, True, "", " ", "\0", "\ud800", "²", 0, 1, 2, 3, 4, 5, -1, 0.5, 2**53 - 1, 10**400),
     *(1e308, float("nan"), float("inf")),
 ]

@@ -64,7 +64,7 @@ void LiveIndex::catch_up(File& file, size_t dim, const Marks& marks) {
 void LiveIndex::load_saved(File& file) {
   std::string read;
   std::string loading;
-  std::future<bool> loaded;
+  std::future<void> loaded;
   for (const SavedSegment& segment : file.derived.segments(kIndexVersion)) {
     file.database.poll();
     if (!file.derived.read_segment(segment, read)) continue;
@@ -72,7 +72,7 @@ void LiveIndex::load_saved(File& file) {
     add_entries(file, segment.first);
     loading.swap(read);
     loaded = std::async(std::launch::async | std::launch::deferred, [this, &loading, segment] {
-      return index_->load(loading, segment.first, segment.last);
+      index_->load(loading, segment.first, segment.last);  // If it is unsound, it is rebuilt.
     });
   }
   if (loaded.valid()) loaded.get();

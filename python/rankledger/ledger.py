@@ -128,7 +128,7 @@ class Ledger:
         `budget` limits `Recall.text`, in tokens. `exact` scores every entry in full.
         """
         within = None
-        if not (kinds is run is source is before_step is as_of is None):
+        if not (kinds is run is source is None and before_step is as_of is None):
             within = _core.Filter(kinds, run, source, before_step, as_of, None, ())
         return self._rank(subgoal, "", vector, k, budget, within, exact)
 

@@ -21,7 +21,7 @@ _FRAME_LINE = re.compile(
 _LEAD_IN = frozenset(
     """a according again already and as at before earlier from i in is it ledger me memory mentioned
     my noted notes ok our per previously recall recalled record records remember reminder right said
-    says so step sure that the to told was we yes you""".split()  # noqa: SIM905
+    says so step sure that the to told was we yes you""".split()
 )
 # Fewer words than this can match by chance.
 _LEAST_WORDS = 4

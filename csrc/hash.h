@@ -16,8 +16,9 @@ inline uint64_t hash_bytes(std::string_view bytes, uint64_t seed = 0) {
   // Four lanes hide the latency of the multiplication.
   uint64_t lanes[4] = {hash_step(seed, bytes.size() + 1), 1, 2, 3};
   uint64_t words[4];
-  for (; bytes.size() >= sizeof words; bytes.remove_prefix(sizeof words)) {
-    std::memcpy(words, bytes.data(), sizeof words);
+  constexpr size_t kStride = sizeof words;
+  for (; bytes.size() >= kStride; bytes.remove_prefix(kStride)) {
+    std::memcpy(words, bytes.data(), kStride);
     for (int i = 0; i < 4; ++i) lanes[i] = hash_step(lanes[i], words[i]);
   }
   std::memset(words, 0, sizeof words);

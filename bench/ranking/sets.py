@@ -27,7 +27,8 @@ from .lookalikes import lookalike_histories
 from .needles import needle_histories
 
 _STEP_MENTION = re.compile(
-    r"\b((at|in|from|between|to|and|by|after|before) )?steps?\s*\d+(\s*(-|\u2013|and|to|,)\s*\d+)*,?",
+    r"\b((at|in|from|between|to|and|by|after|before) )?"
+    r"steps?\s*\d+(\s*(-|\u2013|and|to|,)\s*\d+)*,?",
     re.IGNORECASE,
 )
 _FEWEST_WORDS = 18  # A shorter question says too little once its step is gone.

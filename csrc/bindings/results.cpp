@@ -135,7 +135,7 @@ std::pair<py::object, std::span<float>> new_matrix(size_t rows, size_t dim) {
   py::object array =
       py::module_::import("numpy").attr("empty")(py::make_tuple(rows, dim), "float32");
   void* const values = py::buffer(array).request(true).ptr;
-  return {std::move(array), {static_cast<float*>(values), rows * dim}};
+  return {array, {static_cast<float*>(values), rows * dim}};
 }
 
 }  // namespace rankledger

@@ -148,7 +148,8 @@ void Session::commit_outermost() {
   database.run("COMMIT");
   leave_level();
   const auto after = database.stamp();
-  if (after && after->commits() - before->commits() == database.own_commits() - own_before) {
+  if (before && after &&
+      after->commits() - before->commits() == database.own_commits() - own_before) {
     shared_->live.settle(database, after);
   }
 }

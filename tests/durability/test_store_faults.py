@@ -87,7 +87,7 @@ def test_a_lone_surrogate_is_refused_by_name(field, path):
 
 def test_another_embedder_is_refused_with_both_names_and_the_command(path):
     open_ledger(path, dim=32).close()
-    with pytest.raises(EmbedderError, match="words-32.*words-48.*rankledger reembed"):
+    with pytest.raises(EmbedderError, match=r"words-32.*words-48.*rankledger reembed"):
         open_ledger(path, dim=48)
 
 

@@ -170,3 +170,13 @@ def test_replayed_agent_runs_mostly_repeat_the_last_prompt(quick, shared_data, a
         repeated, sent = repeated + shared_start(previous, prompt), sent + len(prompt)
         previous, given = prompt, result(observation) if as_calls else observation
     assert repeated / sent > 0.7
+
+
+def test_a_question_gets_its_answer_alone_and_a_task_gets_more(ledger):
+    harness = Harness(None, ledger, goal="g")
+    for text in ("The job queue lives in Postgres", "Lunch is at noon", "Tabs are banned"):
+        say(harness, text, "Fine.")
+    harness.clear_window()
+    answer = harness.prepare("Where does the job queue live?").recall.hits
+    assert [hit.passage for hit in answer] == ["The job queue lives in Postgres"]
+    assert len(harness.prepare("Migrate the job queue").recall.hits) > 1

@@ -50,9 +50,9 @@ def gate_only(memory: Memory) -> Choice:
 
 
 def ranked(memory: Memory) -> Choice:
-    """Where a note answers outright, hits far below it would only mislead and cost tokens."""
+    """A task may need many entries. Where one note answers a question, far weaker hits mislead."""
     found = memory.search()
-    best = found.hits[0].reasons if found.hits else {}
+    best = found.hits[0].reasons if found.hits and memory.subgoal.endswith("?") else {}
     if best.get("closest", 0) < _OUTRIGHT or best["named step"]:
         return found
     hits = [hit for hit in found.hits if hit.score >= found.hits[0].score - _FAR_BELOW]

@@ -229,7 +229,8 @@ void Database::fail(int code) const {
       throw Error(Fault::kFormat, path_ + " is not a ledger");
     case SQLITE_CORRUPT:
     case SQLITE_CONSTRAINT:
-    case SQLITE_ERROR:  // a table or column is missing
+    case SQLITE_TOOBIG:  // far past the limits on input
+    case SQLITE_ERROR:   // a table or column is missing
       fail_damaged(detail);
     case SQLITE_READONLY:
       throw Error(Fault::kStorage, "cannot write to " + path_ + ": it is read-only");

@@ -160,7 +160,7 @@ bool Docket::query_has(Cues cues) { return (wording().cues & cues) != 0; }
 
 const Docket::Wording& Docket::wording() {
   if (wording_) return *wording_;
-  Wording& found = wording_.emplace();
+  Wording& found = wording_.emplace(Wording{});
   const std::vector<QueryTerm>& terms = evidence_.query.terms;
   CueReader cues;
   for_each_token(evidence_.query.text, [&](const Token& token) {

@@ -136,7 +136,8 @@ constexpr uint64_t kLowByte = 0xFF;
 
 uint64_t analyse(std::string_view word, Term literal) {
   thread_local Stemmer stemmer;
-  static const Vocabulary vocabulary(stemmer);
+  // Never destroyed: a daemon thread may still be here as the process exits.
+  static const Vocabulary& vocabulary = *new Vocabulary(stemmer);
   std::string stem;
   if (!vocabulary.stop_words.contains(literal)) {
     const auto base = vocabulary.base_forms.find(literal);

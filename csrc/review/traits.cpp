@@ -48,7 +48,7 @@ Small nonzero(uint64_t hash) {
 }
 
 // Whether a word with digits names a thing, as in "db2" and "node 3", rather than counts it.
-bool is_label(const Token& token, const Token& previous) {
+bool names_a_thing(const Token& token, const Token& previous) {
   if (token.before_colon || !is_digit(token.text[0])) return !token.before_colon;
   return !token.opens_clause && !previous.has_digit && !look_up_word(previous.text).is_stop_word;
 }
@@ -88,7 +88,7 @@ Traits traits_of(const Entry& entry, std::string_view passage, std::span<const T
       if (token.is_name()) names += hash_step(0, token.hash);
       traits.cues |= cues.read(token.hash);
       ++words;
-    } else if (words < kLabelReach && is_label(token, previous)) {
+    } else if (words < kLabelReach && names_a_thing(token, previous)) {
       names += hash_step(0, token.hash);
     } else {
       numbers = hash_step(numbers, token.hash);

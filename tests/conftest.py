@@ -1,4 +1,5 @@
 import ctypes.util
+import signal
 import sys
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from hypothesis import HealthCheck, settings
 # MLX's own BLAS for Linux CPUs is a hundred times slower.
 if sys.platform == "linux" and (openblas := ctypes.util.find_library("openblas")):
     ctypes.CDLL(openblas, mode=ctypes.RTLD_GLOBAL)
+
+# A shell starts a background job with Ctrl-C ignored, and the tests' children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

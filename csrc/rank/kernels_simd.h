@@ -154,8 +154,8 @@ class SimdKernels {
       }
       if (row > 0) {
         const Words around = Isa::shift_in_last(before, here) + Isa::shift_in_first(here, after);
-        const Words score = own + Isa::scale(around, splat(blend.neighbours));
-        store(scores + row - kWords, unless_hidden(own, score, own));
+        const Words bonus = Isa::scale(around, splat(blend.neighbours));
+        store(scores + row - kWords, own + unless_hidden(own, bonus, Words{}));
       }
       before = here;
       here = after;

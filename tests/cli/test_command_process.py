@@ -43,8 +43,6 @@ def test_ctrl_c_under_the_progress_bar_keeps_the_entries_and_the_cursor(tmp_path
         stdout=subprocess.DEVNULL,
         stderr=child_end,
         env={"TERM": "xterm"} | {k: v for k, v in os.environ.items() if k != "TERM"},
-        # A test run that was started in the background hands down an ignored Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         os.close(child_end)
         shown = b""

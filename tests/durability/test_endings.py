@@ -154,12 +154,10 @@ def test_ctrl_c_in_an_import_adds_nothing_and_the_ledger_carries_on(path, tmp_pa
         if done > total / 2:
             signal.raise_signal(signal.SIGINT)
 
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     with open_ledger(path) as ledger:
         ledger.recall(ledger.write("before").text)
         with pytest.raises(KeyboardInterrupt):
             ledger.import_file(trace, progress=press_ctrl_c)
-        signal.signal(signal.SIGINT, usual)
         assert [hit.entry.text for hit in ledger.recall(note(3)).hits] == ["before"]
         assert ledger.import_file(trace).added == 1000
 

@@ -51,7 +51,7 @@ struct [[gnu::packed]] Edit {
   uint32_t value;
 };
 
-void apply(const Edit& edit, std::string& bytes) {
+void apply_edit(const Edit& edit, std::string& bytes) {
   if (bytes.empty()) return;
   const size_t place = edit.place % bytes.size();
   const uint32_t value = edit.value;
@@ -97,7 +97,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::string bytes = sound_segment();
   for (Edit edit{}; size >= sizeof edit; data += sizeof edit, size -= sizeof edit) {
     std::memcpy(&edit, data, sizeof edit);
-    apply(edit, bytes);
+    apply_edit(edit, bytes);
   }
   Index index(kDim);
   if (!index.load(bytes, 1, kEntries)) {

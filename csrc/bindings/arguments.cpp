@@ -155,6 +155,8 @@ Filter filter_of(py::handle kinds, py::handle run, py::handle source, py::handle
                 .exclude = ids_of(exclude)};
   if (!as_of.is_none()) filter.as_of = id_of(as_of);
   std::ranges::sort(filter.exclude);
+  const auto repeats = std::ranges::unique(filter.exclude);
+  filter.exclude.erase(repeats.begin(), repeats.end());
   return filter;
 }
 

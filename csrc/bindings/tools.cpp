@@ -70,7 +70,7 @@ std::pair<size_t, double> time_scan(size_t rows, size_t dim) {
   std::array<double, kRounds> seconds{};
   Probe probe;
   for (size_t round = 0; round < kRounds; ++round) {
-    vectors.prepare(units[round], probe);
+    vectors.prepare(units[round], {}, probe);
     const auto start = std::chrono::steady_clock::now();
     vectors.scan(probe, cosines.data());
     seconds[round] =

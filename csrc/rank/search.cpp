@@ -88,7 +88,8 @@ void Search::gather(const Request& request) {
   evidence_.tallies = tallies_.data();
   evidence_.cosines = cosines_.data();
   evidence_.query.parse(request.subgoal, request.context, index, evidence_.view);
-  index.vectors().prepare(request.vector, evidence_.probe);
+  // Excluded entries may be embedded at any moment, which must not move the scores.
+  index.vectors().prepare(request.vector, evidence_.view.excluded_vectors(), evidence_.probe);
   index.vectors().scan(evidence_.probe, cosines_.data());
   // In this order, each array is read while it is still in the cache.
   nearest_ = best_rows(cosines_.data(), kRowsForBestCosine);

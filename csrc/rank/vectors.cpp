@@ -102,12 +102,15 @@ void Vectors::set(Row row, const int8_t* values, float scale) {
   mark_stale(row);
 }
 
-void Vectors::count(Row row, int sign) {
+void Vectors::add_to(int64_t* __restrict sum, Row row, int sign) const {
   const int8_t* __restrict values = place(row);
-  int64_t* __restrict sum = sum_.data();
   // A scale is at most 1 / 127, so this fits 16 bits, where multiplication is cheap.
   const auto factor = static_cast<int16_t>(sign * static_cast<int>(scale(row) * kSumUnit / 2));
   for (size_t i = 0, dim = dim_; i < dim; ++i) sum[i] += static_cast<int32_t>(values[i] * factor);
+}
+
+void Vectors::count(Row row, int sign) {
+  add_to(sum_.data(), row, sign);
   counted_ += sign;
 }
 
@@ -164,10 +167,20 @@ void Vectors::encode(Block& block, size_t rows) const {
   block.first_stale = kBlockRows;
 }
 
-void Vectors::prepare(std::span<const float> unit, Probe& probe) const {
+void Vectors::mean_without(std::span<const Row> rows, float* mean) const {
+  std::vector<int64_t> rest;
+  if (!rows.empty()) rest = sum_;
+  for (const Row row : rows) add_to(rest.data(), row, -1);
+  const int64_t* sum = rows.empty() ? sum_.data() : rest.data();
+  const int64_t count = counted_ - std::ssize(rows);
+  const float per_row = count > 0 ? 2 / kSumUnit / static_cast<float>(count) : 0;
+  for (size_t i = 0; i < dim_; ++i) mean[i] = static_cast<float>(sum[i]) * per_row;
+}
+
+void Vectors::prepare(std::span<const float> unit, std::span<const Row> left_out,
+                      Probe& probe) const {
   float mean[kMaxDim];
-  const float per_row = counted_ > 0 ? 2 / kSumUnit / static_cast<float>(counted_) : 0;
-  for (size_t i = 0; i < dim_; ++i) mean[i] = static_cast<float>(sum_[i]) * per_row;
+  mean_without(left_out, mean);
   probe.mean_cosine = sum_over(dim_, [&](size_t i) { return unit[i] * mean[i]; });
   probe.offset = kCentring * sum_over(dim_, [&](size_t i) { return mean[i] * mean[i]; });
 

@@ -46,7 +46,8 @@ class Vectors {
   // Brings the codes up to date. Call it between a change and the next scan.
   void encode();
 
-  void prepare(std::span<const float> unit, Probe& probe) const;
+  // `left_out` are counted rows that the mean vector is to do without.
+  void prepare(std::span<const float> unit, std::span<const Row> left_out, Probe& probe) const;
   // Estimates the cosine of every row, up to a multiple of kBlockRows.
   void scan(const Probe& probe, int16_t* cosines) const;
   [[nodiscard]] float cosine(const Probe& probe, Row row) const {
@@ -88,6 +89,8 @@ class Vectors {
     return query.scale * scale *
            static_cast<float>(kernels().dot(query.values.data(), values, stride_));
   }
+  void add_to(int64_t* sum, Row row, int sign) const;
+  void mean_without(std::span<const Row> rows, float* mean) const;
   void mark_stale(Row row);
   void encode(Block& block, size_t rows) const;
   void plan_scan(std::span<const float> direction, Probe& probe) const;

@@ -10,6 +10,7 @@ void View::open(const Index& index, const Filter* filter) {
   priors_ = index.priors().data();
   in_the_past_ = filter != nullptr && filter->as_of;
   retracted_.clear();
+  excluded_vectors_.clear();
   if (!in_the_past_) {
     for (const Slot slot : index.retracted()) {
       if (index.entries()[slot].status == Status::kRetracted) retracted_.push_back(slot);
@@ -54,6 +55,13 @@ void View::hide(Slot begin, Slot end) {
             filtered_.begin() + last.first_row + last.rows, kHidden);
 }
 
+void View::exclude(Slot slot) {
+  hide(slot, slot + 1);
+  const IndexedEntry& entry = index_->entries()[slot];
+  if (entry.status != Status::kActive || index_->pending().contains(slot)) return;
+  for (Row row = 0; row < entry.rows; ++row) excluded_vectors_.push_back(entry.first_row + row);
+}
+
 void View::hide_failing(const Filter& filter, Slot begin, Slot end) {
   for (Slot slot = begin; slot < end; ++slot) {
     const Slot first = slot;
@@ -88,7 +96,7 @@ void View::apply(const Filter& filter) {
     }
   }
   for (const Id id : filter.exclude) {
-    if (const Slot slot = index_->slot_of(id); slot != kNoSlot) hide(slot, slot + 1);
+    if (const Slot slot = index_->slot_of(id); slot != kNoSlot) exclude(slot);
   }
   std::erase_if(retracted_, [&](Slot slot) {
     return !passes(filter, slot) ||

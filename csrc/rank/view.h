@@ -10,7 +10,7 @@ struct Filter {
   Name run = 0, not_run = 0, source = 0;
   std::optional<int64_t> before_step;
   std::optional<Id> as_of;
-  std::vector<Id> exclude;  // sorted
+  std::vector<Id> exclude;  // sorted, with no repeats
 
   [[nodiscard]] bool allows_run(Name its_run) const {
     return (run == 0 || its_run == run) && (not_run == 0 || its_run != not_run);
@@ -30,6 +30,8 @@ class View {
   }
   // Whether the entry is active and the caller left it out by id, having it already.
   [[nodiscard]] bool excludes(Slot slot) const;
+  // The rows of the active entries that were left out by id and have their vectors.
+  [[nodiscard]] std::span<const Row> excluded_vectors() const { return excluded_vectors_; }
   [[nodiscard]] size_t rows() const { return rows_; }
   [[nodiscard]] size_t rows_in(size_t segment) const { return segment_rows_[segment]; }
   // The retracted entries that pass the filter.
@@ -40,6 +42,7 @@ class View {
  private:
   void apply(const Filter& filter);
   void hide(Slot begin, Slot end);
+  void exclude(Slot slot);
   void hide_failing(const Filter& filter, Slot begin, Slot end);
   [[nodiscard]] bool passes(const Filter& filter, Slot slot) const;
 
@@ -51,6 +54,7 @@ class View {
   std::vector<size_t> segment_rows_;
   std::vector<int16_t> filtered_;
   std::vector<Slot> retracted_;
+  std::vector<Row> excluded_vectors_;
 };
 
 }  // namespace rankledger

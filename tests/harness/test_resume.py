@@ -51,6 +51,16 @@ def test_a_killed_run_resumes_with_the_identical_prompt(tmp_path):
             assert turn.recall.hits and turn.messages == json.loads(killed.stdout)
 
 
+def test_scores_do_not_depend_on_how_much_of_the_window_is_embedded(quick):
+    harness = Harness(None, quick, goal="g", window=2000)
+    fill(harness, 80)
+    quick.embed_pending()
+    say(harness, "Zebras graze by the river", "Giraffes too")
+    before = harness.prepare("check the billing").recall.hits
+    quick.embed_pending()
+    assert before and harness.prepare([]).recall.hits == before
+
+
 def test_an_unanswered_call_is_shown_and_not_run_again(quick):
     say(Harness(None, quick, goal="g", run="r"), "Deploy", calling(call("shell", command="deploy")))
     resumed = Harness(Scripted("I will check."), quick, goal="g", run="r")

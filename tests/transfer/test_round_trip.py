@@ -108,3 +108,11 @@ def test_two_exports_in_one_file_are_refused(ledger, saved):
     line = {"id": 1, "status": "active", "text": "a"}
     with pytest.raises(InputError, match="line 2: the id 1 is also at line 1"):
         ledger.import_file(saved([line, line | {"text": "b"}]))
+
+
+def test_a_huge_id_leaves_room_for_later_entries(new_ledger, saved):
+    with new_ledger() as original, new_ledger() as copy:
+        original.import_file(saved([{"id": 2**53 - 1, "status": "active", "text": "a"}]))
+        original.write_many(["b", "c"])
+        copy.import_file(saved(original.export()))
+        assert copy.entries() == original.entries()

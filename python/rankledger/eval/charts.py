@@ -89,9 +89,9 @@ def _scatter(points: list[_Point], title: str, shares: str, tokens: str) -> Figu
     axes.set(xlim=(-0.02 * width, width), ylim=(-0.03, 1.12))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     labels: dict[float, list[float]] = defaultdict(list)
-    for point in points:
+    for point in sorted(points, key=lambda point: (point.share // _LABEL_HEIGHT, -point.tokens)):
         axes.scatter(point.tokens, point.share, color=_COLOURS.get(point.policy, _GREY), zorder=2)
-        # Labels go up from the lowest point, each clear of those near it.
+        # Labels go up from the lowest point and from the right, each clear of those near it.
         near = [
             y for x in labels if abs(x - point.tokens) < _LABEL_WIDTH * width for y in labels[x]
         ]

@@ -138,6 +138,15 @@ float closeness_of_correction(Docket& docket, Item& claim, Item& correction) {
   return closeness >= least || share_a_name(claimed, text) ? closeness : 0;
 }
 
+// Whether the correction answers the sub-goal itself, and is more than a warning about the claim.
+bool answers_in_place_of(Docket& docket, Item& claim, Item& correction) {
+  if (docket.loses_a_name(claim.terms, correction.terms)) return false;
+  if (correction.traits->is_statement() && docket.kept_share(claim, correction) > 0.5F) return true;
+  return claim.traits->is_statement() && claim.traits->numbers != 0 &&
+         docket.kept_share(claim, correction) > 0.3F &&
+         adds_a_figure(docket.text(claim), correcting_sentence(docket.text(correction)));
+}
+
 bool has_value(const Item& item) { return item.traits->names != 0 || item.traits->numbers != 0; }
 
 // Whether `talk` is chatter about what was decided, rather than the answer to something else.
@@ -223,9 +232,8 @@ Ruling find_correction(Docket& docket, Item& head) {
     if (closeness <= best) continue;
     best = closeness;
     ruling.item = &item;
-    ruling.goes_ahead = item.traits->is_statement() && docket.kept_share(head, item) > 0.5F &&
-                        !docket.loses_a_name(head.terms, item.terms);
   }
+  ruling.goes_ahead = ruling.item != nullptr && answers_in_place_of(docket, head, *ruling.item);
   return ruling;
 }
 

@@ -172,6 +172,13 @@ bool share_a_name(std::string_view a, std::string_view b) {
   });
 }
 
+bool adds_a_figure(std::string_view earlier, std::string_view later) {
+  const std::vector<Token> known = tokens_of(earlier);
+  return std::ranges::any_of(tokens_of(later), [&](const Token& token) {
+    return token.has_digit && std::ranges::find(known, token.hash, &Token::hash) == known.end();
+  });
+}
+
 Traits names_in(std::string_view text) {
   Traits names;
   for_each_token(text, [&](const Token& token) {

@@ -18,6 +18,9 @@ bool differ_in_label(std::string_view a, std::string_view b);
 // Whether a name or a figure is in both texts.
 bool share_a_name(std::string_view a, std::string_view b);
 
+// Whether `later` has a figure that `earlier` lacks.
+bool adds_a_figure(std::string_view earlier, std::string_view later);
+
 // Traits with the terms of the text's names, and nothing else.
 Traits names_in(std::string_view text);
 

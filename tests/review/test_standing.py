@@ -117,6 +117,19 @@ def test_a_correction_comes_along_however_often_the_claim_was_made(
     assert any(fix == id for hit in hits for _, id in hit.notes)
 
 
+@pytest.mark.parametrize(
+    ("finding", "place"),
+    [("battery life gains 4%", 0), ("battery life is being measured again", 1)],
+)
+def test_a_buried_correction_goes_first_if_it_gives_another_figure(ledger, routine, finding, place):
+    ledger.write_many([*[CLAIMS[0]] * 20, *routine])
+    fix = ledger.write(
+        "Minutes. The budget passed. The new cycler arrives in May. "
+        f"The zeolite coating result was overstated, and {finding}. Lunch is at noon."
+    ).id
+    assert ids(ledger.recall(ASSESS, k=3).hits).index(fix) == place
+
+
 def test_a_correction_is_found_by_a_name_that_only_the_claim_has(ledger, routine):
     ledger.write_many([*[CLAIMS[0]] * 20, *routine])
     fix = ledger.write("Erratum: the Okafor figure came from a miscalibrated cycler.").id

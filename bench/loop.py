@@ -31,8 +31,9 @@ from rankledger.tokens import token_counter
 
 WINDOW = 8000
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-# Stands for the model's work, which the embedding of new entries overlaps.
-GENERATION_SECONDS = 0.03
+# Stands for the model's work. It outlasts the embedding of new entries, which would else slow the
+# query that the wait is compared with.
+GENERATION_SECONDS = 0.1
 TOOL = {
     "name": "act",
     "description": "Take the next action.",

@@ -41,6 +41,10 @@ class Journal:
     def erase(self, record: int) -> None:
         self._engine.erase_journal(record)
 
+    def ids(self, run: str, kind: str, *, last: int = -1) -> list[int]:
+        """As `read`, without the time that decoding takes."""
+        return [row[0] for row in self._engine.read_journal(run, kind, 0, last)]
+
     def read(
         self, run: str, kind: str | None = None, *, after: int = 0, last: int | None = None
     ) -> list[JournalRecord]:

@@ -74,10 +74,11 @@ class Transcript:
     def refresh(self) -> bool:
         """Catches up with purges and with other harnesses on the run. True if there were any."""
         purges = self._ledger._purges()
+        ids = self._journal.ids(self.run, self._state, last=1)
+        if (purges, max(ids, default=0)) == (self.purges, self.version):
+            return False
         latest = self._journal.read(self.run, self._state, last=1)
         version = latest[0].id if latest else 0
-        if (purges, version) == (self.purges, self.version):
-            return False
         self.state = State(**latest[0].fields) if latest else State(step=self._last_written_step())
         self.subgoal = latest[0].content if latest else None
         self.window = self._read_window()
@@ -176,8 +177,8 @@ class Transcript:
         self._journal.append(self.run, self._input, {"step": self.state.step + 1}, content, links)
 
     def release(self) -> None:
-        for record in self._journal.read(self.run, self._input):
-            self._journal.erase(record.id)
+        for record in self._journal.ids(self.run, self._input):
+            self._journal.erase(record)
 
 
 def _held(message: Message) -> dict[str, Any]:

@@ -117,7 +117,7 @@ Candidate& Docket::candidate(Item& item) {
 
 std::string_view Docket::text(Item& item) {
   const Span span = evidence_.index->span_of(item.row);
-  return std::string_view(fetch_(candidate(item)).text).substr(span.begin, span.end - span.begin);
+  return std::string_view(entry(item).text).substr(span.begin, span.end - span.begin);
 }
 
 float Docket::affinity(const Item& a, const Item& b) const {

@@ -46,6 +46,7 @@ class Docket {
   void add_marked(Term mark, float least_share);
 
   Candidate& candidate(Item& item);
+  const Entry& entry(Item& item) { return fetch_(candidate(item)); }
   std::string_view text(Item& item);
   [[nodiscard]] Id id(const Item& item) const { return evidence_.index->details()[item.slot].id; }
   // The cosine of a row that has nothing to do with the query.

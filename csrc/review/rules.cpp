@@ -80,6 +80,8 @@ bool revises(Docket& docket, Item& earlier, Item& later, Sign sign) {
       differ_in_value(before, after))
     return true;
   if (sign == Sign::kSameOpening || differ_in_label(before, after)) return false;
+  // One that names what it replaces has said which decision its word of change is about.
+  if (earlier.kind == Kind::kDecision && !docket.entry(later).supersedes.empty()) return false;
   const float affinity = docket.affinity(earlier, later);
   const float kept = docket.kept_share(earlier, later);
   if (sign == Sign::kLaterDecision) return affinity > 0.7F;

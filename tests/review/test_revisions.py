@@ -99,6 +99,14 @@ def test_with_a_shared_key_the_earlier_one_is_gone(ledger):
     assert [hit.passage for hit in ledger.recall("where do I live?").hits] == ["I moved to Nantes"]
 
 
+def test_a_keyed_change_is_no_revision_of_another_decision(ledger):
+    owner = ledger.write("The image resizer is looked after by team Falcon.", kind="decision")
+    for text in ("It is deployed in Dublin.", "Change of plan: the image resizer goes to Osaka."):
+        ledger.write(text, kind="decision", key="region")
+    hits = ledger.recall("Who is responsible for the image resizer?").hits
+    assert {hit.entry.id: hit.notes for hit in hits}[owner.id] == ()
+
+
 def test_the_last_of_many_revisions_goes_first(ledger):
     names = [
         first + last for first in "Al Be Co Du Ev Fi".split() for last in "na ris ko mo".split()

@@ -100,8 +100,12 @@ def test_with_a_shared_key_the_earlier_one_is_gone(ledger):
 
 
 def test_a_keyed_change_is_no_revision_of_another_decision(ledger):
-    owner = ledger.write("The image resizer is looked after by team Falcon.", kind="decision")
-    for text in ("It is deployed in Dublin.", "Change of plan: the image resizer goes to Osaka."):
+    text = "The image resizer is looked after by team Falcon, since support asked for it."
+    owner = ledger.write(text, kind="decision")
+    for text in (
+        "The image resizer is deployed in Dublin.",
+        "Change of plan: the servers of the image resizer go to Singapore.",
+    ):
         ledger.write(text, kind="decision", key="region")
     hits = ledger.recall("Who is responsible for the image resizer?").hits
     assert {hit.entry.id: hit.notes for hit in hits}[owner.id] == ()

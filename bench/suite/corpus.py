@@ -1,6 +1,7 @@
 """The entries and queries of a benchmark, and the cache that keeps what is slow to make."""
 
 import json
+import os
 import shutil
 import sqlite3
 import zlib
@@ -191,4 +192,5 @@ class Corpus:
         """A ledger that may be changed."""
         original = self.ledger_path()
         shutil.copytree(original.parent, folder, dirs_exist_ok=True)
+        os.sync()  # Or the first checkpoint would wait for the whole copy to reach the disk.
         return folder / original.name

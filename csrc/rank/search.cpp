@@ -11,16 +11,18 @@ constexpr size_t kRowsForBestCosine = 24;
 constexpr size_t kPrefetchAhead = 16;
 constexpr size_t kMostCandidates = 4096;  // however many copies crowd them
 constexpr size_t kMostRetracted = 16;
+constexpr size_t kLongQueryTerms = 32;
 
-// How many entries each stage passes on. The scan's errors reach further in a larger scope, and
-// among notes, whose scores rise more steeply with the cosine.
+// How many entries each stage passes on. The scan's errors reach further in a larger scope, for
+// a long query, and among notes, whose scores rise more steeply with the cosine.
 struct Depths {
   size_t estimated, rescored;
 };
 
-Depths depths_for(size_t wanted, size_t rows, float notes) {
+Depths depths_for(size_t wanted, size_t rows, size_t terms, float notes) {
   const auto doublings = static_cast<size_t>(std::bit_width(rows / kBlockRows));
-  const auto usual = static_cast<float>(2 * wanted + 12 + 5 * doublings);
+  const size_t share = rows / (terms > kLongQueryTerms ? 768 : 4096);
+  const auto usual = static_cast<float>(2 * wanted + 12 + 5 * doublings + share);
   return {.estimated = static_cast<size_t>(usual * (1 + 2.3F * notes)),
           .rescored = wanted + wanted / 4 + 1};
 }
@@ -57,7 +59,8 @@ bool Search::run(const Index& index, const Request& request, std::vector<Candida
 
 // Leaves the `wanted` best entries in `scored_`, best first.
 void Search::rank(bool exact, size_t wanted) {
-  const Depths depths = depths_for(wanted, evidence_.view.rows(), evidence_.norms.notes);
+  const Depths depths = depths_for(wanted, evidence_.view.rows(), evidence_.query.terms.size(),
+                                   evidence_.norms.notes);
   slots_.clear();
   if (exact || evidence_.view.rows() <= 2 * depths.estimated) {
     for (Slot slot = 0; slot < evidence_.index->entries().size(); ++slot) {

@@ -29,6 +29,12 @@ def draw(results: Figures, path: Path) -> None:
         if not rows:
             continue
         hybrid = name in (OURS, HYBRID)
+        notes = [] if hybrid else ["vectors only"]
+        notes += [
+            f"recall {row['recall']:.3f} at {size:,}"
+            for size, row in rows.items()
+            if row["recall"] < RECALL_TARGET
+        ]
         axes.loglog(
             list(rows),
             [row["p50_us"] for row in rows.values()],
@@ -36,13 +42,8 @@ def draw(results: Figures, path: Path) -> None:
             marker=marker,
             linestyle="-" if hybrid else "--",
             linewidth=3 if name == OURS else 1.4,
-            label=name if hybrid else f"{name} (vectors only)",
+            label=f"{name} ({'; '.join(notes)})" if notes else name,
         )
-        for size, row in rows.items():
-            if row["recall"] < RECALL_TARGET:
-                note = f"recall {row['recall']:.3f}"
-                place = (size, row["p50_us"])
-                axes.annotate(note, place, (-6, 6), textcoords="offset points", ha="right", size=8)
     axes.set_xticks(list(by_size), [f"{size:,}" for size in by_size])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_formatter(lambda us, _: f"{us / 1e3:g} ms" if us >= 1e3 else f"{us:g} µs")

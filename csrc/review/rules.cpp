@@ -143,9 +143,9 @@ float closeness_of_correction(Docket& docket, Item& claim, Item& correction) {
 // Whether the correction answers the sub-goal itself, and is more than a warning about the claim.
 bool answers_in_place_of(Docket& docket, Item& claim, Item& correction) {
   if (docket.loses_a_name(claim.terms, correction.terms)) return false;
-  if (correction.traits->is_statement() && docket.kept_share(claim, correction) > 0.5F) return true;
-  return claim.traits->is_statement() && claim.traits->numbers != 0 &&
-         docket.kept_share(claim, correction) > 0.3F &&
+  const float kept = docket.kept_share(claim, correction);
+  if (correction.traits->is_statement() && kept > 0.5F) return true;
+  return claim.traits->is_statement() && claim.traits->numbers != 0 && kept > 0.3F &&
          adds_a_figure(docket.text(claim), correcting_sentence(docket.text(correction)));
 }
 

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from .transfer import ImportSummary
 
 _Path = str | os.PathLike[str]
+# Later writes need numbers that an export can still carry.
+_FURTHEST_SKIP = 2**52
 
 _core.set_result_types(Entry, Hit, Notice)
 
@@ -334,7 +336,7 @@ class Ledger:
         return self._engine.write_many(make_records(records), None, origins)
 
     def _skip_to(self, number: int) -> None:
-        self._engine.skip_to(number)
+        self._engine.skip_to(min(number, _FURTHEST_SKIP))
 
     def _end(self, id: int, status: Status, reason: str | None = None) -> None:
         """Sets a status with none of the rules of `retract` and `resolve`."""

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 _IDENTITY = ("text", "step", "run", "agent", "key", "source", "time")
 _LAST = 2**63
-# A higher number is not kept: later writes need numbers that an export can still carry.
-_LARGEST_KEPT = 2**52
 
 
 def restore(ledger: Ledger, lines: list[Exported]) -> Iterator[bool]:
@@ -38,7 +36,7 @@ def restore(ledger: Ledger, lines: list[Exported]) -> Iterator[bool]:
     for number, line, change in sorted(events, key=lambda event: event[0]):
         with located(line.where):
             if change is None:
-                ledger._skip_to(min(number, _LARGEST_KEPT))
+                ledger._skip_to(number)
                 replaced = [ids[id] for id in line.supersedes if id in ids]
                 fields = line.fields | {"supersedes": replaced}
                 [(ids[line.id], new)] = ledger._write_new([fields], [_origin(line)])
@@ -47,7 +45,7 @@ def restore(ledger: Ledger, lines: list[Exported]) -> Iterator[bool]:
             elif line.id not in ids:
                 raise InputError(f"change {number} comes before the entry itself")
             elif (ids[line.id], change.status, change.reason) not in made:
-                ledger._skip_to(min(change.number or 0, _LARGEST_KEPT))
+                ledger._skip_to(change.number or 0)
                 ledger._end(ids[line.id], change.status, change.reason)
     for id in stand_ins:
         ledger.purge(ids[id])

@@ -71,7 +71,7 @@ def main() -> None:
         print(f"\nwindow {window}, {agent}")
         for name, score in row.items():
             print(
-                f"  {name:26} served {score.served or 0:.3f} of {score.needy}  "
+                f"  {name:26} served {score.served or 0:.4f} of {score.needy}  "
                 f"prefill {score.prefill:5}  prompt {score.tokens:5}, at most {score.largest}"
             )
     if args.chart:

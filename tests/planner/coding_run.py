@@ -23,15 +23,19 @@ def numbered(text):
 
 
 class Agent:
-    def __init__(self, ledger, window=3000, **options):
-        self.harness = Harness(None, ledger, goal="", window=window, marks=False, **options)
+    def __init__(self, ledger, window=3000, goal="", first=TASK, **options):
+        self.harness = Harness(None, ledger, goal=goal, window=window, marks=False, **options)
         self.turns = []
-        self._new = [said("user", TASK)]
+        self._new = [said("user", first)]
 
     def call(self, tool, output, /, **arguments):
         id = f"c{self.harness.steps}"
         self._reply(Message("assistant", (Call(id, tool, json.dumps(arguments)),)))
         self._new = [returned(id, output)]
+
+    def answer(self, message, *results):
+        self._reply(message)
+        self._new = list(results)
 
     def read(self, name, text=None):
         self.call("view", numbered(text or source(name)), path=f"src/{name}.py")

@@ -71,18 +71,48 @@ def test_what_the_latest_steps_point_at_is_kept(ledger):
     assert "taxlist_size_3" in other and "taxbook_size_3" not in other
 
 
-def test_a_cut_keeps_the_form_of_each_tools_last_call(ledger):
+def test_a_call_that_is_too_long_for_a_turn_leaves_its_form(ledger):
     agent = Agent(ledger)
-    agent.call("change", "ok", path="src/first.py", old="a", new="b")
-    agent.call("change", "ok", path="src/deep/last.py", old='\tx = "1"\n' * 99, parts=[1, 2], n=3)
-    agent.call("change", "Error: no such argument", file="src/wrong.py")
+    agent.call("change", "ok", path="src/deep/last.py", old='\tx = "1"\n' * 999, parts=[1, 2], n=3)
     for name in NAMES:
         agent.read(name)
     old = '\\tx = \\"1\\"\\n' * 8 + '\\tx = \\"1\\"...'
     example = (
-        f'2. change {{"path": "src/deep/last.py", "old": "{old}", "parts": [1, "..."], "n": 3}}'
+        f'1. change {{"path": "src/deep/last.py", "old": "{old}", "parts": [1, "..."], "n": 3}}'
     )
     assert re.findall(r"(?m)^\d+\. \w+ \{.*", agent.prompt()) == [example]
+
+
+def test_what_several_steps_show_of_a_file_is_under_one_title(ledger):
+    agent = Agent(ledger, window=9000)
+    for folder, name in [("a", "ratebook"), ("b", "taxbook"), ("a", "mailbook"), ("b", "userbook")]:
+        agent.call("view", numbered(source(name, 2)), path=f"{folder}/index.py", part=name)
+    agent.work_until_cut()
+    sections = dict(kept_of(agent))
+    calls = ["... 1. view a/index.py", "... 3. view a/index.py"]
+    first = sections["a/index.py (maybe stale)"]
+    assert [line for line in first if line.startswith("... ")] == calls
+    assert first.index("def ratebook_step_0(rows, limit):") < first.index(calls[1])
+    assert "def userbook_step_1(rows, limit):" in sections["b/index.py (maybe stale before step 4)"]
+
+
+def test_with_a_goal_a_later_request_is_not_called_the_task(ledger):
+    agent = Agent(ledger, goal=TASK, first="Go on.")
+    agent.read("ratebook")
+    agent.hear("Leave the credit notes in dollars, whatever their year.")
+    for name in NAMES:
+        agent.read(name)
+    assert "Later, from the user:\n(step 3) Leave the credit notes" in agent.prompt()
+    assert "The task, from the user" not in agent.prompt()
+
+
+def test_an_instruction_is_never_cut_down_to_its_notice(ledger):
+    agent = Agent(ledger, window=4000)
+    for name in NAMES:
+        agent.hear(f"Mind the {name} rules, " + "and all that follows from them, " * 6)
+        agent.read(name)
+    shown = re.findall(r"(?m)^\(step \d+\) (.*)", "\n".join(map(agent.prompt, range(24))))
+    assert shown and all(line.startswith("Mind the ") for line in shown)
 
 
 def test_a_view_of_a_file_that_was_edited_says_so(ledger):
@@ -127,7 +157,7 @@ def test_the_agent_keeps_its_bearings_and_the_task_is_shown_once(ledger):
     prompt = agent.prompt(last_cut)
     assert prompt.count(TASK) == 1
     assert "Leave the credit notes in dollars" in prompt
-    assert "- [pending] Convert the old years" in prompt
+    assert "Convert the old years" in prompt
     assert "run python convert.py FAILED: ModuleNotFoundError" in prompt
 
 

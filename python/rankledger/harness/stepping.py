@@ -50,7 +50,7 @@ class Stepper:
         self._outputs = settings.outputs()
         self.policy_name, policy = choose_policy(settings.policy)
         self._embeds = uses_vectors(policy)
-        keeper = Keeper(meter.count, meter.readable, settings.system) if policy is planner else None
+        keeper = Keeper(meter, settings.system) if policy is planner else None
         self._setup = Setup(settings.frame, meter, keeper)
         self.transcript = Transcript(settings.ledger, run, agent, archival=settings.archival)
         reach = self.transcript.reach

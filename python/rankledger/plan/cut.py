@@ -37,10 +37,15 @@ class Cut:
             survey.rule_out(page)
         in_core = [i for i in view.requests if view.core and i.message.text in view.core.text]
         whole = [*in_core, *(item for item in view.window if not item.limit)]
-        survey.show([(at, 0, _WHOLE) for i in whole for at in history.pages_of(i.number)], False)
+        self.show_whole(item.number for item in whole)
         spans = (span for item in view.window for note in item.notes for span in note.spans)
         survey.show(self._parts(spans), False)
         self._scale = _scale(view, count)
+
+    def show_whole(self, numbers: Iterable[int]) -> None:
+        """The prompt has these items elsewhere."""
+        pages = (at for number in numbers for at in self._history.pages_of(number))
+        self._survey.show([(at, 0, _WHOLE) for at in pages], False)
 
     def worth(self, note: Note) -> float:
         """The uses that a note is expected to serve in the long run."""
@@ -107,10 +112,9 @@ class Cut:
 def _scale(view: View, count: Count) -> float:
     """The counted tokens for each one that the core estimates, best told from the last notes."""
     latest = (*view.past[-_SAMPLE_ITEMS:], *view.window)[-_SAMPLE_ITEMS:]
-    texts = [note.text for note in view.kept] or [
-        item.message.text[:_SAMPLE_CHARACTERS] for item in latest
-    ]
-    counted = sum(note.tokens for note in view.kept) or sum(map(count, texts))
+    notes = [note for note in view.kept if not note.messages]
+    texts = [note.text for note in notes] or [i.message.text[:_SAMPLE_CHARACTERS] for i in latest]
+    counted = sum(note.tokens for note in notes) or sum(map(count, texts))
     typical = sum(typical_tokens(text.encode(errors="replace")) for text in texts)
     return (counted + _PRIOR_TOKENS) / (typical + _PRIOR_TOKENS)
 

@@ -1,8 +1,4 @@
-"""One recent call of each tool, as the model wrote it.
-
-A model takes the form of its next call from earlier ones: the names of the arguments, their order
-and their escapes. A cut would otherwise leave it only the tools of the last step or two.
-"""
+"""The start of a recent call, for each tool whose calls were too long to be kept as turns."""
 
 from __future__ import annotations
 
@@ -25,8 +21,10 @@ _START_OF_TEXT = 80
 _DEEPEST = 3
 
 
-def examples(history: ParsedHistory, end: int, characters: float) -> dict[int, str]:
-    """By the page of its result, for the most used tools that have no call from `end` on."""
+def examples(
+    history: ParsedHistory, end: int, shown: set[str], characters: float
+) -> dict[int, str]:
+    """By its result's page, for the most used tools that are not `shown`, nor from `end` on."""
     pages = range(len(history.pages) - 1, history.start - 1, -1)
     outputs = (at for at in pages if history.pages[at].page.voice is Voice.OUTPUT)
     uses: Counter[str] = Counter()
@@ -39,7 +37,12 @@ def examples(history: ParsedHistory, end: int, characters: float) -> dict[int, s
                 latest[call.name] = at, call
     found: dict[int, str] = {}
     for at, call in sorted(latest.values(), key=lambda pair: -uses[pair[1].name]):
-        if at < end and len(found) < _MOST_EXAMPLES and len(text := _written(call)) <= characters:
+        if (
+            at < end
+            and call.name not in shown
+            and len(found) < _MOST_EXAMPLES
+            and len(text := _written(call)) <= characters
+        ):
             found[at] = text
             characters -= len(text)
     return found

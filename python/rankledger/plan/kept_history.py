@@ -11,7 +11,7 @@ from ..runs.items import Item, Span
 from .kept_pages import Page, pages_of
 
 # What a heading costs beside the call that it names.
-_HEADING_FRAME = 10
+_HEADING_FRAME = 7
 
 
 class Placed(NamedTuple):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from string import ascii_letters, digits
 from typing import Any
 
 from .. import injected
@@ -23,6 +24,7 @@ _LINES_OF_A_WRITE = 4
 # People seldom type so many lines. If most user messages have them, a program sends them.
 _LINES_OF_AN_OUTPUT = 8
 
+_IN_A_PATH = f"{ascii_letters}{digits}_./@-"
 _FILE = re.compile(r"(?<![\w.-])(/?)(\.?\w[\w.-]{0,80}\.[A-Za-z]\w{0,4})(?![\w(/-]|\.\w)")
 _FOLDERS = re.compile(r"(?<![\w.:/@-])/?(?:[\w.@-]{1,80}/){2,}(?=[\w.@-])")
 _CHANGE_OF_FOLDER = re.compile(r"\bcd \S+ && ")
@@ -46,6 +48,8 @@ class Page:
     """The name of the argument that it is."""
     answers: str = ""
     """For an output, its call in full."""
+    path: str = ""
+    """Of its file as the call wrote it, if it names just one."""
 
 
 def pages_of(message: Message, reply: Message | None) -> list[Page]:
@@ -58,9 +62,11 @@ def pages_of(message: Message, reply: Message | None) -> list[Page]:
         for index, call in calls:
             if call.id == result.call_id:
                 line = _pages_of_call(call, index)[0]
-                return [Page(Voice.OUTPUT, text, line.heading, line.files, index, "", line.text)]
+                return [replace(line, voice=Voice.OUTPUT, text=text, answers=line.text)]
     elif reply and not reply.calls and (code := written_call(reply.text)):
-        return [Page(Voice.OUTPUT, text, _heading(code, _files(code)), _files(code), answers=code)]
+        files = _files(code)
+        heading, path = _heading(code, files), _path(code, files)
+        return [Page(Voice.OUTPUT, text, heading, files, answers=code, path=path)]
     if message.role == "tool" or injected.is_tool_output(text):
         return [Page(Voice.OUTPUT, text, message.name or "output")]
     return [Page(Voice.USER, text, message.name or "the user")]
@@ -126,10 +132,9 @@ def _pages_of_call(call: Call, index: int) -> list[Page]:
         brief.insert(0, payloads[0][1])
         files = _files(payloads[0][1])
     heading = _heading(" ".join([call.name, *brief[:1]]), files)
-    return [
-        Page(Voice.CALL, " ".join(line), heading, files, index),
-        *(Page(Voice.PAYLOAD, text, heading, files, index, name) for name, text in payloads),
-    ]
+    path = _path(" ".join(brief), files)
+    first = Page(Voice.CALL, " ".join(line), heading, files, index, path=path)
+    return [first, *(replace(first, voice=Voice.PAYLOAD, text=t, label=n) for n, t in payloads)]
 
 
 def parsed_arguments(call: Call) -> Any:
@@ -158,6 +163,13 @@ def _files(text: str) -> tuple[str, ...]:
     found = _FILE.finditer(text, 0, 16 * _LONGEST_INLINE)
     names = (match[2] for match in found if match.start() < first_line or _is_path(match))
     return tuple(dict.fromkeys(names))[:_MOST_FILES]
+
+
+def _path(text: str, files: tuple[str, ...]) -> str:
+    if len(files) != 1:
+        return ""
+    before = text[: text.index(files[0])][-_LONGEST_INLINE:]
+    return before[len(before.rstrip(_IN_A_PATH)) :] + files[0]
 
 
 def _is_path(match: re.Match[str]) -> bool:

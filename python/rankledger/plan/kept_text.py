@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
+from posixpath import basename
 
 from ..ledger.planning import Excerpt, Voice
 from .clipping import READ_TOOL
@@ -47,9 +49,13 @@ class Staleness:
                 if earlier and 2 * len(page.text) > len(history.pages[earlier].page.text):
                     self.replaced.append(earlier)
 
-    def is_overtaken(self, page: int) -> bool:
-        files, step = self._history.pages[page].page.files, self._history.step_of(page)
-        return any(self._last_use.get(file, 0) > step for file in files)
+    def remark(self, pages: Sequence[int]) -> str:
+        """For pages of the same files, oldest first."""
+        files, step_of = self._history.pages[pages[0]].page.files, self._history.step_of
+        last = max((self._last_use.get(file, 0) for file in files), default=0)
+        if last > step_of(pages[-1]):
+            return "maybe stale"
+        return f"maybe stale before step {last}" if last > step_of(pages[0]) else ""
 
     def warning(self, pages: Iterable[int]) -> list[str]:
         """For a note that stays as it is: its files that were used since it was written."""
@@ -63,28 +69,55 @@ class Staleness:
 def sections(
     history: ParsedHistory, excerpts: Sequence[Excerpt], staleness: Staleness, *, readable: bool
 ) -> list[str]:
+    """What several steps show of one file goes under one title, which saves most of a heading."""
+    by_page = {at: list(found) for at, found in groupby(excerpts, key=lambda each: each.page)}
+    groups: dict[str | tuple[int, int, str], list[int]] = {}
+    for at in by_page:
+        page = history.pages[at].page
+        key = page.path or (history.step_of(at), page.call, page.heading)
+        groups[key] = [*groups.pop(key, ()), at]  # The one with the latest page goes last.
+    names = Counter(basename(key) for key in groups if isinstance(key, str))
     lines: list[str] = []
-    last_call = None
-    for at, of_page in groupby(excerpts, key=lambda excerpt: excerpt.page):
-        page, item, step = history.pages[at].page, history.item_of(at), history.step_of(at)
-        body = _lines(of_page)
-        is_named, last_call = (
-            last_call == (step, page.call, page.heading),
-            (step, page.call, page.heading),
-        )
-        if page.voice is Voice.CALL:
-            lines.append(f"## {step}. {''.join(body)}")
-            continue
-        is_output = page.voice is Voice.OUTPUT
-        remarks = ["output" if is_named and is_output else page.label]
-        if readable and item.entries and (is_output or page.voice is Voice.USER):
-            remarks.append(f"id {item.entries[0]}")
-        if staleness.is_overtaken(at):
-            remarks.append("maybe stale")
-        title = "##" if is_named else f"## {step}. {page.heading}"
-        remark = ", ".join(filter(None, remarks))
-        lines += [f"{title} ({remark})" if remark else title, *body]
+    for key, pages in groups.items():
+        stale, file = staleness.remark(pages), ""
+        if isinstance(key, str) and history.step_of(pages[0]) != history.step_of(pages[-1]):
+            file = basename(key)
+            lines.append(_remarked(f"## {file if names[file] == 1 else key}", stale))
+        for before, at in pairwise([None, *pages]):
+            title, remarks = _heading(history, at, before, file, readable=readable)
+            body = _lines(by_page[at])
+            if history.pages[at].page.voice is Voice.CALL:
+                title, body = f"{history.step_of(at)}. {''.join(body)}", []
+            if not file:
+                lines += [_remarked(f"## {title}".rstrip(), *remarks, stale if body else ""), *body]
+                continue
+            # This heading marks the gaps on both of its sides.
+            if lines[-1] == GAP:
+                lines.pop()
+            lines.append(_remarked(f"{GAP} {title}".rstrip(), *remarks))
+            lines += body[1:] if body[:1] == [GAP] else body
     return lines
+
+
+def _heading(
+    history: ParsedHistory, at: int, before: int | None, file: str, *, readable: bool
+) -> tuple[str, list[str]]:
+    """A page's title and remarks. Neither the `file` nor the call of the page `before` is named."""
+    page, step, entries = history.pages[at].page, history.step_of(at), history.item_of(at).entries
+    is_output = page.voice is Voice.OUTPUT
+    can_be_read = readable and entries and (is_output or page.voice is Voice.USER)
+    entry = f"id {entries[0]}" if can_be_read else ""
+    if before is not None and (step, page.call) == (
+        history.step_of(before),
+        history.pages[before].page.call,
+    ):
+        return "", ["output" if is_output else page.label, entry]
+    return f"{step}. {page.heading.removesuffix(f' {file}')}", [page.label, entry]
+
+
+def _remarked(title: str, *remarks: str) -> str:
+    remark = ", ".join(filter(None, remarks))
+    return f"{title} ({remark})" if remark else title
 
 
 def _lines(excerpts: Iterable[Excerpt]) -> list[str]:

@@ -41,7 +41,12 @@ def placed(recall: Note, view: View, new: Sequence[Item], meter: Meter) -> Note:
 def assemble(frame: Frame, view: View, recall: Note | None, meter: Meter) -> Prompt:
     messages = list(frame.system)
     for note in view.kept:
-        messages += [said("user", note.text), _NOTED]
+        if not note.messages:
+            messages += [said("user", note.text), _NOTED]
+        elif messages and messages[-1] is _NOTED:
+            messages[-1:] = note.messages
+        else:
+            messages += [said("user", EARLIER), *note.messages]
     core, window = meter.notes(view.core), view.window
     if view.core:
         messages.append(said("user", view.core.text))

@@ -71,6 +71,8 @@ def task_note(requests: Sequence[Item], goal: str, budget: int, count: Count) ->
         return Note("", 0)
     task, *later = requests
     has_task = request_in(task) not in goal
+    if goal and task.step > 1:  # The agent set to work on the goal alone, so that is its task.
+        later, has_task = list(requests), False
     shown = _latest(later, int(budget * _LATER_SHARE), count, "Later, from the user:")
     if not has_task:
         return shown
@@ -102,8 +104,9 @@ def _latest(requests: Sequence[Item], room: int, count: Count, title: str) -> No
     for item in reversed(requests):
         share = 1 if item is requests[0] else _ONE_LATER_SHARE
         most = int(room * share) - _LABEL_TOKENS - _NOTICE_TOKENS
-        line = f"(step {item.step}) {defuse(ends(request_in(item), max(most, 0), count))}"
-        if (tokens := count(line) + 1) > room or (most < _LEAST_TOKENS < tokens):
+        text = ends(request_in(item), max(most, _LEAST_TOKENS), count)
+        line = f"(step {item.step}) {defuse(text)}"
+        if (tokens := count(line) + 1) > room:
             break
         room -= tokens
         lines.insert(0, line)

@@ -66,13 +66,19 @@ def note_fields(note: Note) -> Json:
     return {name: getattr(note, name) for name in names}
 
 
+def note_content(note: Note) -> str | list[Json]:
+    return list(map(encode_message, note.messages)) or note.text
+
+
 def decode_note(record: JournalRecord) -> Note | None:
     if record.content is None:
         return None
     fields = record.fields
     spans = tuple(Span(*span) for span in fields["spans"])
     quoted = tuple(fields["entries"]), tuple(fields["whole"])
-    return Note(record.content, fields["tokens"], spans, fields["place"], *quoted, record.id)
+    text, turns = (record.content, []) if isinstance(record.content, str) else ("", record.content)
+    messages = tuple(decode_message(each, version_of(record)) for each in turns)
+    return Note(text, fields["tokens"], spans, fields["place"], *quoted, messages, record.id)
 
 
 def _encode_part(part: Part) -> Any:

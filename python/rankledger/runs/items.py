@@ -40,6 +40,8 @@ class Note:
     """The entries that it quotes."""
     whole: tuple[int, ...] = ()
     """Those of them that it shows whole."""
+    messages: tuple[Message, ...] = ()
+    """Earlier turns, which the prompt holds in place of a text."""
     record: int = field(default=0, compare=False)
     """Its id in the journal, or 0 until it is written."""
 

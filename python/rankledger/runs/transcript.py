@@ -200,8 +200,8 @@ class Transcript:
         quoted = {span.number for span in note.spans}
         items = (*view.requests, *view.past, *view.window) if quoted else ()
         links = {*note.entries, *(id for i in items if i.number in quoted for id in i.links)}
-        fields = encoding.note_fields(note)
-        return replace(note, record=self._lineage.append(_NOTE, fields, note.text, links))
+        fields, content = encoding.note_fields(note), encoding.note_content(note)
+        return replace(note, record=self._lineage.append(_NOTE, fields, content, links))
 
     def fork(self, step: int, run: str) -> None:
         """Makes `run` hold the first `step` steps of this one, by reference."""

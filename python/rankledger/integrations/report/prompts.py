@@ -107,7 +107,8 @@ class Prompts:
 
     def _note(self, note: Note, agent: str | None) -> int:
         if note.record not in self._note_numbers:
-            text = self.secrets.mask(mask(storable(note.text)))
+            turns = (f"{message.role}: {spelled_out(message)}" for message in note.messages)
+            text = self.secrets.mask("\n".join(turns) or mask(storable(note.text)))
             sources = self._sources(note, agent)
             self._note_numbers[note.record] = self._add(text, note.tokens, note.place, sources)
         return self._note_numbers[note.record]

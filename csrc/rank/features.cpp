@@ -9,6 +9,8 @@ namespace {
 
 // Of the semantic feature. Notes on one subject all come this close, so what lies above tells.
 constexpr float kClosestFrom = 0.6F;
+// Of the lexical and semantic features together. Below it, a decision gains less for being one.
+constexpr float kRelatedFrom = 0.5F;
 // Of the query's weight. A long output holds less than this by chance.
 constexpr float kBuriedFrom = 0.6F;
 // The share of its weight that holds outside conversations.
@@ -97,6 +99,7 @@ void Formula::set_weights() {
   weights_[kClosest] *= norms.notes;
   weights_[kBuried] *= std::sqrt(norms.notes);  // One near note is enough to bury a line.
   weights_[kValue] *= norms.notes;
+  weights_[kUnrelated] *= norms.notes;
   weights_[kNeighbours] *= std::max(norms.turns, kLeastNeighbours);
   weights_[kCoverage] *= norms.turns;
   weights_[kTopic] *= norms.turns;
@@ -163,6 +166,8 @@ void Formula::weigh_terms() {
   values[kTime] = one_if((tags & kHasTime) != 0);
   values[kChange] = one_if((tags & kMakesChange) != 0);
   values[kValue] = one_if((tags & kHasValue) != 0);
+  values[kUnrelated] = std::max(0.F, prior_score(tags)) *
+                       std::clamp(1 - lent_by(own) * (1 / kRelatedFrom), 0.F, 1.F);
   values[kNamedStep] = one_if(named_steps_.holds(slot));
   values[kNamedTime] = named_time_.value(slot, own);
   return values;

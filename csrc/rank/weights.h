@@ -27,6 +27,7 @@ enum FeatureIndex : uint8_t {
   kTime,
   kChange,
   kValue,
+  kUnrelated,
   kNamedStep,
   kNamedTime,
   // The rest do not depend on the query. Their sum is a passage's prior.

@@ -53,10 +53,11 @@ float fit_of_correction(Contenders& contenders, Item& claim, Item& correction) {
   const float kept = contenders.kept_share(claim, correction);
   const bool is_brief = correction.fingerprint->is_statement() ||
                         correction.fingerprint->size <= kTermsOfShortPassage;
-  const bool is_related = is_brief
-                              ? shared_terms(*claim.fingerprint, *correction.fingerprint) != 0 ||
-                                    contenders.closeness(correction.cosine) >= kLeastCloseness
-                              : kept >= kLeastShareInLong;
+  const bool is_related =
+      is_brief
+          ? shared_terms(*claim.fingerprint, *correction.fingerprint) != 0 ||
+                contenders.closeness(correction.cosine) >= kLeastCloseness
+          : kept >= kLeastShareInLong && std::popcount<TermSet>(claim.terms & correction.terms) > 1;
   if (!is_related) return 0;
   const float fit =
       kept + contenders.closeness(contenders.cosine_between(claim.row, correction.row));

@@ -79,7 +79,8 @@ def import_logs(
     The files that the user named share one commit. A file that was found in a folder has its own
     commit, is skipped if it has not changed, and costs only a warning if it cannot be read.
     """
-    store, runs_before = store_of(ledger), set(ledger.runs())
+    store = store_of(ledger)
+    before = store.sequence()
     size, done = sum(log.size for log in logs), 0
 
     def import_one(log: LogFile) -> ImportSummary:
@@ -92,7 +93,7 @@ def import_logs(
             writer = _Writer(ledger, copy, run)
             with located(log.name), store.transaction():
                 summary = writer.write(
-                    format, runs_before, lambda share: report(start + int(share * log.size), size)
+                    format, before, lambda share: report(start + int(share * log.size), size)
                 )
                 if log.found:
                     mark_as_read(ledger, copy, run, format)
@@ -134,11 +135,12 @@ class _Writer:
         self._ids: dict[int, int] = {}  # from the file's own to the ledger's
 
     def write(
-        self, format_name: str | None, runs_before: set[str], report: Callable[[float], object]
+        self, format_name: str | None, before: int, report: Callable[[float], object]
     ) -> ImportSummary:
+        """`before` is the ledger's sequence when the import began."""
         ledger, log = self._ledger, self._log
         format = format_of(log, format_name)
-        misread = Misreading(ledger, log, format, self._run, runs_before)
+        misread = Misreading(ledger, log, format, self._run, before)
         notes_file = NotesFile(ledger, log, self._run or log.run) if format is notes else None
         exported = []
         records = (

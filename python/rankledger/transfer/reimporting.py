@@ -94,10 +94,12 @@ class Misreading:
     """
 
     def __init__(
-        self, ledger: BaseLedger, log: LogFile, format: Format, run: str | None, runs: set[str]
+        self, ledger: BaseLedger, log: LogFile, format: Format, run: str | None, before: int
     ) -> None:
         self._ids: dict[bytes, deque[int]] = defaultdict(deque)
-        if format in (plain_json, notes) or (run or log.stem) not in runs:
+        if format in (plain_json, notes) or not before:
+            return
+        if not store_of(ledger).ids(run=run or log.stem, as_of=before, last=1):
             return
         with suppress(InputError):
             for count, record in enumerate(_plain_records(replace(log, run=""), run)):

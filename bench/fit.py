@@ -30,7 +30,8 @@ _TRAINING = {
     "needles": (0.3, 1.0),
 }
 # These say what the sub-goal asks for outright, so they have to outweigh the rest.
-_NOT_FITTED = ("exact words", "named step", "named time")
+# "Unrelated" only takes back what the priors gave.
+_NOT_FITTED = ("exact words", "named step", "named time", "unrelated")
 
 
 def write(names: list[str], weights: Floats, column: int) -> None:

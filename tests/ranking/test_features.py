@@ -83,3 +83,15 @@ def test_a_standing_instruction_outranks_other_turns_on_its_subject(ledger):
     ledger.write("Always label the axes when I ask for charts", step=2)
     ledger.write("I think my charts came out well", step=3)
     assert steps(ledger.recall("draw a chart of sales"))[0] == 2
+
+
+def test_a_decision_that_hardly_matches_gains_little_for_being_one(ledger):
+    birds = ["heron", "swift", "wren", "kite", "crane", "finch", "stork", "raven", "robin"]
+    tools = ["Postgres", "Redis", "Kafka", "Nginx", "Gradle", "Webpack", "Ansible", "Jenkins"]
+    ledger.write("The osprey nests on the old mast")
+    ledger.write_many({"text": f"A {bird} was feeding by the lake"} for bird in birds)
+    ledger.write_many({"text": f"We decided on {tool}", "kind": "decision"} for tool in tools)
+    hits = ledger.recall("where does the osprey nest?", k=50, exact=True).hits
+    decisions = [hit.reasons for hit in hits if hit.entry.kind == "decision"]
+    assert all(r["unrelated"] < -r["kind"] / 3 for r in decisions) and len(decisions) == len(tools)
+    assert hits[0].entry.text.startswith("The osprey") and hits[0].reasons["unrelated"] == 0

@@ -44,9 +44,10 @@ class Agent:
         self._reply(said("assistant", "Shall I go on?"))
         self._new = [said("user", text)]
 
-    def work_until_cut(self):
+    def work_until_cut(self, lines=12):
         while True:
-            self.call("run", f"checked part {self.harness.steps}, all is well\n" * 12, line="check")
+            output = f"checked part {self.harness.steps}, all is well\n" * lines
+            self.call("run", output, line="check")
             if self.turns[-1].cut:
                 return
 

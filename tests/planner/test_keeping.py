@@ -120,7 +120,7 @@ def test_a_view_of_a_file_that_was_edited_says_so(ledger):
     agent.read("ratebook")
     agent.call("change", "ok", path="src/ratebook.py", old="limit", new="most")
     agent.work_until_cut()
-    headings = [heading for heading, _ in kept_of(agent) if heading.startswith("1. view")]
+    headings = [heading for heading, lines in kept_of(agent) if "def ratebook" in "".join(lines)]
     assert headings and all("maybe stale" in heading for heading in headings)
 
 

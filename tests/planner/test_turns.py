@@ -3,12 +3,17 @@
 import json
 from itertools import pairwise
 
-from coding_run import Agent
+from coding_run import Agent, source
 
 from rankledger.integrations.report.prompts import Prompts
 from rankledger.messages import Call, Message, Reasoning, Text, returned
+from rankledger.wire.responses.history import write_history
 
-EDIT = {"path": "src/deep/last.py", "old": '\tx = "quince"\n', "new": '\tx = "medlar"\n'}
+EDIT = {
+    "path": "src/deep/last.py",
+    "old": '\tfruit = pick("quince", ripe=True)\n\treturn weigh(fruit) * price[fruit]\n',
+    "new": '\tfruit = find("medlar") or None\n\tif not fruit:\n\t\traise Empty(basket)\n',
+}
 
 
 def turns_of(agent):
@@ -20,7 +25,7 @@ def turns_of(agent):
 def after_an_edit(ledger, output="changed", **options):
     agent = Agent(ledger, **options)
     agent.call("change", output, **EDIT)
-    agent.work_until_cut()
+    agent.work_until_cut(lines=60)
     return agent
 
 
@@ -39,12 +44,21 @@ def test_calls_that_only_repeat_the_window_are_not_kept(ledger):
     assert [reply.calls[0].name for reply, _ in turns_of(after_an_edit(ledger))] == ["change"]
 
 
+def test_a_turn_that_says_little_that_is_new_is_not_kept(ledger):
+    agent = Agent(ledger)
+    for number in range(12):
+        agent.read(f"part{number}")
+    assert any(turn.cut for turn in agent.turns)
+    assert turns_of(agent) == []
+
+
 def test_each_call_is_answered_and_reasoning_and_signatures_go(ledger):
     agent = Agent(ledger)
-    calls = [Call(id, "change", json.dumps(EDIT), extra={"signature": id}) for id in "ab"]
+    edits = {"a": json.dumps(EDIT), "b": json.dumps({"text": source("ratebook", 1)})}
+    calls = [Call(id, "change", edit, extra={"signature": id}) for id, edit in edits.items()]
     reply = Message("assistant", (Reasoning("Hm."), Text("Both, then."), *calls), wire="chat")
     agent.answer(reply, returned("a", "changed"), returned("b", "changed"))
-    agent.work_until_cut()
+    agent.work_until_cut(lines=60)
     messages = agent.turns[-1].messages
     at = next(at for at, message in enumerate(messages) if message["content"] == "Both, then.")
     assert messages[at - 1]["role"] == "user"
@@ -52,12 +66,23 @@ def test_each_call_is_answered_and_reasoning_and_signatures_go(ledger):
     assert "signature" not in json.dumps(messages) and "Hm." not in json.dumps(messages)
 
 
+def test_a_kept_call_keeps_its_namespace_but_not_its_items_id(ledger):
+    agent = Agent(ledger)
+    call = Call("a", "change", json.dumps(EDIT), extra={"id": "fc_1", "namespace": "files"})
+    agent.answer(Message("assistant", (call,), wire="responses"), returned("a", "changed"))
+    agent.work_until_cut(lines=60)
+    items = write_history(agent.turns[-1].prompt)
+    written, output = (item for item in items if item.get("call_id") == "a")
+    assert (written["namespace"], written.get("id")) == ("files", None)
+    assert output["type"] == "function_call_output"
+
+
 def test_only_the_latest_to_do_list_is_a_turn_and_then_needs_no_note(ledger):
     agent = Agent(ledger)
     for status in ("pending", "done"):
         tasks = [{"step": f"Convert {year}", "status": status} for year in (2017, 2018)]
         agent.call("note_plan", "ok", items=tasks)
-    agent.work_until_cut()
+    agent.work_until_cut(lines=60)
     ((reply, _),) = turns_of(agent)
     assert json.loads(reply.calls[0].arguments) == {"items": tasks}
     assert "Your to-do list" not in agent.prompt()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
+from posixpath import basename
 
 from ..eval.replay.comparison import PLANNER, replay_each
 from ..eval.replay.sample import sample_run
@@ -12,7 +14,7 @@ from ..plan.kept_pages import parsed_arguments
 from .replay import print_scores
 from .terminal import rich_console, say
 
-_WINDOW = 2000
+_WINDOW = 2200
 
 
 def show_planner() -> None:
@@ -46,11 +48,12 @@ def _show_edit(recording: Recording, step: Step) -> bool:
         f"At step {number} the agent edits {edit['path']}, and copies the lines marked >. A "
         "sliding window has lost them by then. The planner's prompt has kept this of the file:\n"
     )
+    of_file = re.compile(rf"## .*\b{re.escape(basename(edit['path']))}")
     is_of_file = False
-    # A heading starts the lines of one call. The "[" ends them with their message.
+    # A heading starts the lines of one call or file. The "[" ends them with their message.
     for line in (line for message in step.prompt for line in [*message.text.splitlines(), "["]):
         if line.startswith(("##", "[")):
-            is_of_file = f"read {edit['path']}" in line
+            is_of_file = bool(of_file.match(line))
         if is_of_file:
             is_copied = bool(line) and line in edit["old"].splitlines()
             rich_console().print(

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from math import fsum
@@ -29,6 +30,8 @@ _FADING = 0.88
 _ONLY_ONCE = 0.4
 # The next to-do list repeats most of the last one.
 _LIST_WEIGHT = 4
+# In phrases a token. A turn that says so little that is new leaves its room to the outputs' lines.
+_LEAST_DENSITY = 0.035
 
 Phrases = frozenset[int]
 """The hashes of each three pieces in a row."""
@@ -75,9 +78,9 @@ class Turns:
 
         while offers := [t for t in offers if costs[t.reply] <= tokens and t.reply not in gains]:
             turn = max(offers, key=density)
-            if not (gain := _sum(worth, turn.phrases)):
+            if density(turn) < _LEAST_DENSITY:
                 break
-            gains[turn.reply] = round(gain, 2)
+            gains[turn.reply] = round(_sum(worth, turn.phrases), 2)
             tokens -= costs[turn.reply]
             worth.update(dict.fromkeys(turn.phrases, 0.0))
         replies = sorted(gains, key=lambda reply: reply.number)
@@ -132,8 +135,9 @@ def _without_outputs(turn: _Turn) -> Iterator[Message]:
     """Reasoning and a protocol's own fields go too: servers want them only for the turn in hand."""
     reply, step = turn.reply.message, turn.reply.step
     words = [Text(reply.text)] if reply.text.strip() else []
-    calls = [Call(call.id, call.name, call.arguments, call.custom) for call in reply.calls]
-    yield Message("assistant", (*words, *calls), reply.name)
+    calls = list(map(_bare, reply.calls))
+    wire = reply.wire if any(call.extra for call in calls) else None
+    yield Message("assistant", (*words, *calls), reply.name, wire)
     failures = {item.call_id: failure(item.message) for item in turn.answers if item.call_id}
     omitted = f"[Step {step}: not shown]"
     for call in calls:
@@ -141,3 +145,9 @@ def _without_outputs(turn: _Turn) -> Iterator[Message]:
         yield returned(call.id, f"[Step {step} FAILED: {reason}]" if reason else omitted)
     if not calls:
         yield said("user", omitted)
+
+
+def _bare(call: Call) -> Call:
+    """A namespace stays, since it is part of the tool's name."""
+    namespace = (call.extra or {}).get("namespace")
+    return replace(call, extra={"namespace": namespace} if namespace else None)

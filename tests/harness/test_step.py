@@ -27,7 +27,7 @@ RECALLED = Recalled("the port", [Hit(FACT, 1.0, FACT.text)], own={FACT.id})
 
 def new_setup():
     meter = Meter(estimate_tokens, WINDOW)
-    keeper = Keeper(meter, "Be brief.")
+    keeper = Keeper(meter, "Be brief.", takes_notes=lambda reply: False)
     return Setup(Frame("Be brief.", [], meter), meter, keeper)
 
 

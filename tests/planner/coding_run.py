@@ -24,7 +24,7 @@ def numbered(text):
 
 class Agent:
     def __init__(self, ledger, window=3000, goal="", first=TASK, **options):
-        self.harness = Harness(None, ledger, goal=goal, window=window, marks=False, **options)
+        self.harness = Harness(None, ledger, goal=goal, window=window, **{"marks": False} | options)
         self.turns = []
         self._new = [said("user", first)]
 

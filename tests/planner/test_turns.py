@@ -77,6 +77,18 @@ def test_a_kept_call_keeps_its_namespace_but_not_its_items_id(ledger):
     assert output["type"] == "function_call_output"
 
 
+def test_a_turn_with_a_mark_is_not_kept_since_it_may_have_been_revised(ledger):
+    def kept(words):
+        agent = Agent(ledger, window=4000, marks=True, archival=False)
+        reply = Message("assistant", (Text(words), Call("a", "change", json.dumps(EDIT))))
+        agent.answer(reply, returned("a", "changed"))
+        agent.work_until_cut(lines=60)
+        return [reply.text for reply, _ in turns_of(agent)]
+
+    assert kept("We pick medlars from now on.") == ["We pick medlars from now on."]
+    assert kept("DECISION[fruit]: We pick medlars from now on.") == []
+
+
 def test_only_the_latest_to_do_list_is_a_turn_and_then_needs_no_note(ledger):
     agent = Agent(ledger)
     for status in ("pending", "done"):

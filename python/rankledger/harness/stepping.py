@@ -24,7 +24,7 @@ from ..runs.state import State
 from ..runs.steps import record_goal, record_step, record_system
 from .core import Core
 from .inbox import Inbox
-from .marks import MEMORY_TOOLS
+from .marks import MEMORY_TOOLS, NOTE_TOOL, split_marks
 from .notes import Notes
 from .policies import choose_policy, off, planner, uses_vectors
 from .reading import Reading
@@ -50,7 +50,7 @@ class Stepper:
         self._outputs = settings.outputs()
         self.policy_name, policy = choose_policy(settings.policy)
         self._embeds = uses_vectors(policy)
-        keeper = Keeper(meter, settings.system) if policy is planner else None
+        keeper = Keeper(meter, settings.system, self._takes_notes) if policy is planner else None
         self._setup = Setup(settings.frame, meter, keeper)
         self.transcript = Transcript(settings.ledger, run, agent, archival=settings.archival)
         reach = self.transcript.reach
@@ -199,6 +199,11 @@ class Stepper:
             self._store.vectors.embed_in_background(query=self.transcript.subgoal)
 
     # Their parts
+
+    def _takes_notes(self, reply: Message) -> bool:
+        marks = split_marks(reply.text)[1] if self._settings.marks else ()
+        has_marks = any(mark.verb != "next" for mark in marks)
+        return has_marks or any(call.name == NOTE_TOOL for call in reply.calls)
 
     def _named(self, new: Sequence[Item]) -> Named | None:
         state, text = self.transcript.state, self.transcript.subgoal

@@ -1,14 +1,15 @@
-"""The start of a recent call, for each tool whose calls were too long to be kept as turns."""
+"""The start of a recent call, for each tool of which a cut keeps no whole turn."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
 from ..ledger.planning import Voice
-from ..messages import Call
+from ..messages import Call, Message
 from .kept_history import ParsedHistory
 from .kept_pages import parsed_arguments
 from .kept_text import GAP
@@ -22,9 +23,9 @@ _DEEPEST = 3
 
 
 def examples(
-    history: ParsedHistory, end: int, shown: set[str], characters: float
+    history: ParsedHistory, end: int, shown: Sequence[Message], characters: float
 ) -> dict[int, str]:
-    """By its result's page, for the most used tools that are not `shown`, nor from `end` on."""
+    """By its result's page, for the most used tools with no call in `shown` or from `end` on."""
     pages = range(len(history.pages) - 1, history.start - 1, -1)
     outputs = (at for at in pages if history.pages[at].page.voice is Voice.OUTPUT)
     uses: Counter[str] = Counter()
@@ -35,14 +36,11 @@ def examples(
             # A call may have failed because of its form.
             if call.name not in latest and not failure(history.item_of(at).message):
                 latest[call.name] = at, call
+    tools = {call.name for message in shown for call in message.calls}
     found: dict[int, str] = {}
     for at, call in sorted(latest.values(), key=lambda pair: -uses[pair[1].name]):
-        if (
-            at < end
-            and call.name not in shown
-            and len(found) < _MOST_EXAMPLES
-            and len(text := _written(call)) <= characters
-        ):
+        is_wanted = at < end and call.name not in tools and len(found) < _MOST_EXAMPLES
+        if is_wanted and len(text := _written(call)) <= characters:
             found[at] = text
             characters -= len(text)
     return found

@@ -8,9 +8,10 @@ is the agent's to-do list.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..ledger.planning import Excerpt, Survey, load_model
+from ..messages import Message
 from ..quoting import defuse
 from ..runs import Item, Note, Span, View
 from . import kept_text
@@ -59,7 +60,8 @@ class Keeper:
     `opening` is the system message. `past` is the run's latest items, the window's included.
     """
 
-    def __init__(self, meter: Meter, opening: str) -> None:
+    def __init__(self, meter: Meter, opening: str, takes_notes: Callable[[Message], bool]) -> None:
+        self._takes_notes = takes_notes
         self._meter, self._count, self._readable = meter, meter.count, meter.readable
         self._history = ParsedHistory(opening)
         self._surveyed: tuple[Sequence[Item], Survey] | None = None
@@ -90,10 +92,8 @@ class Keeper:
         growth = cut.growth(window)
         thrift = _PREFILL_PRICE * growth
         spare = min(max(_LEAST_STEPS * growth, _LEAST_FREE * window), _MOST_SPARE * room)
-        tools = (
-            {call.name for message in turns.messages for call in message.calls} if turns else set()
-        )
-        calls = examples(self._history, cut.end, tools, window * _EXAMPLE_CHARACTERS)
+        shown = turns.messages if turns else ()
+        calls = examples(self._history, cut.end, shown, window * _EXAMPLE_CHARACTERS)
         steps = trail(self._history, cut.end, calls)
         tokens = room - spare - sum(self._count(line.text) for line in steps)
         excerpts = cut.choose(tokens, thrift=thrift, spare=spare)
@@ -132,7 +132,7 @@ class Keeper:
         self, past: Sequence[Item], view: View, tokens: float, *, is_cached: bool
     ) -> Note | None:
         """The last cut's may stay if the model's cache reaches up to them."""
-        turns = Turns(past, view.window[0].number)
+        turns = Turns(past, view.window[0].number, self._takes_notes)
         new = turns.best(tokens, self._meter)
         old = next((note for note in view.kept if note.messages and note.tokens <= tokens), None)
         if is_cached and old and new and turns.worth(old) >= _STILL_GOOD * turns.worth(new):

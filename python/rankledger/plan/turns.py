@@ -8,7 +8,7 @@ shortened, since the model would copy that too.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -45,15 +45,21 @@ class _Turn(NamedTuple):
 
 
 class Turns:
-    """What one cut may keep of the latest replies. The window starts at the item `first`."""
+    """What one cut may keep of the latest replies. The window starts at the item `first`.
 
-    def __init__(self, past: Sequence[Item], first: int) -> None:
+    A reply that `takes_notes` is never kept: only the ledger knows whether they still hold.
+    """
+
+    def __init__(
+        self, past: Sequence[Item], first: int, takes_notes: Callable[[Message], bool]
+    ) -> None:
         turns = list(islice(_newest_first(past), CALLS_SEARCHED))
         self._worth = _worth_of_phrases(turns)
         for turn in turns:
             if turn.reply.number >= first:
                 self._worth.update(dict.fromkeys(turn.phrases, 0.0))
         outdated = [turn.reply for turn in turns if turn.is_list][1:]
+        outdated += [turn.reply for turn in turns if takes_notes(turn.reply.message)]
         self._offers = [
             turn
             for turn in turns

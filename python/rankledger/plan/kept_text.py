@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 from posixpath import basename
 
 from ..ledger.planning import Excerpt, Voice
@@ -83,7 +83,7 @@ def sections(
         if isinstance(key, str) and history.step_of(pages[0]) != history.step_of(pages[-1]):
             file = basename(key)
             lines.append(_remarked(f"## {file if names[file] == 1 else key}", stale))
-        for before, at in pairwise([None, *pages]):
+        for before, at in zip([None, *pages], pages, strict=False):
             title, remarks = _heading(history, at, before, file, readable=readable)
             body = _lines(by_page[at])
             if history.pages[at].page.voice is Voice.CALL:

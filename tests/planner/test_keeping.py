@@ -71,14 +71,16 @@ def test_what_the_latest_steps_point_at_is_kept(ledger):
     assert "taxlist_size_3" in other and "taxbook_size_3" not in other
 
 
-def test_a_call_that_is_too_long_for_a_turn_leaves_its_form(ledger):
+def test_a_tool_with_no_kept_turn_leaves_the_form_of_its_last_good_call(ledger):
     agent = Agent(ledger)
-    agent.call("change", "ok", path="src/deep/last.py", old='\tx = "1"\n' * 999, parts=[1, 2], n=3)
+    agent.call("change", "ok", path="src/first.py", old="a", new="b")
+    agent.call("change", "ok", path="src/deep/last.py", old='\tx = "1"\n' * 99, parts=[1, 2], n=3)
+    agent.call("change", "Error: no such argument", file="src/wrong.py")
     for name in NAMES:
         agent.read(name)
     old = '\\tx = \\"1\\"\\n' * 8 + '\\tx = \\"1\\"...'
     example = (
-        f'1. change {{"path": "src/deep/last.py", "old": "{old}", "parts": [1, "..."], "n": 3}}'
+        f'2. change {{"path": "src/deep/last.py", "old": "{old}", "parts": [1, "..."], "n": 3}}'
     )
     assert re.findall(r"(?m)^\d+\. \w+ \{.*", agent.prompt()) == [example]
 
@@ -157,7 +159,7 @@ def test_the_agent_keeps_its_bearings_and_the_task_is_shown_once(ledger):
     prompt = agent.prompt(last_cut)
     assert prompt.count(TASK) == 1
     assert "Leave the credit notes in dollars" in prompt
-    assert "Convert the old years" in prompt
+    assert "- [pending] Convert the old years" in prompt
     assert "run python convert.py FAILED: ModuleNotFoundError" in prompt
 
 

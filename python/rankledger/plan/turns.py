@@ -59,11 +59,9 @@ class Turns:
             if turn.reply.number >= first:
                 self._worth.update(dict.fromkeys(turn.phrases, 0.0))
         outdated = [turn.reply for turn in turns if turn.is_list][1:]
-        outdated += [turn.reply for turn in turns if takes_notes(turn.reply.message)]
+        gone = (turn for turn in turns if turn.reply.number < first and turn.phrases)
         self._offers = [
-            turn
-            for turn in turns
-            if turn.reply.number < first and turn.phrases and turn.reply not in outdated
+            turn for turn in gone if not (turn.reply in outdated or takes_notes(turn.reply.message))
         ]
 
     def worth(self, note: Note) -> float:

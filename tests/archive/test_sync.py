@@ -1,9 +1,13 @@
 import shutil
 import sqlite3
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from importlib import resources
 from pathlib import Path
 
+import psycopg
 import pytest
 from replicas import (
     by_text,
@@ -225,6 +229,22 @@ def test_racing_syncs_of_many_files_and_of_one_file_converge(postgres, tmp_path,
         ledger.close()
 
 
+@pytest.mark.parametrize("isolation", ["read\\ committed", "repeatable\\ read", "serializable"])
+def test_a_pull_that_began_before_the_tables_were_made_finds_them(postgres, laptop, isolation):
+    url = postgres.new_database()
+    laptop.write("made at the same moment")
+    strict = f"{url} options='-c default_transaction_isolation={isolation}'".replace("\\", "\\\\")
+    # A table of the same name holds the pull up once it has its snapshot.
+    query(url, "CREATE TABLE rankledger_version ()")
+    with ThreadPoolExecutor() as pool, psycopg.connect(url) as quicker:
+        quicker.execute("DROP TABLE rankledger_version")
+        quicker.execute(resources.files("rankledger.archive").joinpath("tables.sql").read_bytes())
+        synced = pool.submit(sync, laptop, strict)
+        while not (synced.done() or query(url, "SELECT pid FROM pg_locks WHERE NOT granted")):
+            time.sleep(0.01)
+    assert synced.result() == Synced(pushed=1)
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -256,3 +276,10 @@ def test_a_log_of_a_newer_version_is_refused(postgres, laptop):
         with pytest.raises(FormatError, match=r"version 2.*upgrade rankledger"):
             sync(laptop, url)
     assert logged_text(url, laptop.scope) == ""
+
+
+def test_a_log_whose_version_was_deleted_says_so(postgres, laptop):
+    sync(laptop, url := postgres.new_database())
+    query(url, "DELETE FROM rankledger_version")
+    with pytest.raises(FormatError, match="its table rankledger_version is empty"):
+        sync(laptop, url)

@@ -11,6 +11,7 @@ from importlib import resources
 from typing import NamedTuple
 
 import psycopg
+from psycopg.rows import TupleRow
 
 from ..errors import FormatError, StorageError
 from ..ledger.replica import BATCH_BYTES, BATCH_EVENTS, IDENTITY_BYTES, Cursor, Event
@@ -99,16 +100,10 @@ class Log:
 
     def page_after(self, cursor: Cursor) -> Page | None:
         """None if the log lacks the cursor's row, as a new or a restored server's does."""
-        values = {"scope": self._scope, "after": cursor.position}
-        values |= {"rows": BATCH_EVENTS, "bytes": BATCH_BYTES}
-        try:
-            rows = self._server().execute(_PULL, values, binary=True).fetchall()
-        except psycopg.errors.UndefinedTable:
+        # A snapshot from just before another machine made the tables sees them, but empty.
+        if not (rows := self._rows_after(cursor)):
             self._create_tables()
-            rows = self._server().execute(_PULL, values, binary=True).fetchall()
-        except (psycopg.errors.UndefinedColumn, psycopg.errors.UndefinedFunction):
-            self._require_version(self._server().execute("TABLE rankledger_version").fetchall())
-            raise
+            rows = self._rows_after(cursor, may_lack_tables=False)
         self._require_version(rows)
         _, allowed, token, last = rows[0][:4]
         if not allowed:
@@ -124,8 +119,25 @@ class Log:
         events = [Event._make((*row[6:10], row[10] and json.loads(row[10]))) for row in rows]
         return Page(events, end, is_last=end.position == last)
 
-    def _require_version(self, rows: list[tuple[object, ...]]) -> None:
-        if (version := rows[0][0] if rows else None) != VERSION:
+    def _rows_after(self, cursor: Cursor, *, may_lack_tables: bool = True) -> list[TupleRow]:
+        values = {"scope": self._scope, "after": cursor.position}
+        values |= {"rows": BATCH_EVENTS, "bytes": BATCH_BYTES}
+        try:
+            return self._server().execute(_PULL, values, binary=True).fetchall()
+        except psycopg.errors.UndefinedTable:
+            if may_lack_tables:
+                return []
+            raise
+        except (psycopg.errors.UndefinedColumn, psycopg.errors.UndefinedFunction):
+            self._require_version(self._server().execute("TABLE rankledger_version").fetchall())
+            raise
+
+    def _require_version(self, rows: list[TupleRow]) -> None:
+        if not rows:
+            raise FormatError(
+                f"the log in {self.address} is damaged: its table rankledger_version is empty"
+            )
+        if (version := rows[0][0]) != VERSION:
             raise FormatError(
                 f"the log in {self.address} has version {version}, and this rankledger knows "
                 f"version {VERSION}: upgrade rankledger"

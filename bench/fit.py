@@ -18,7 +18,7 @@ from rankledger import _core
 _SOURCE = Path(__file__).parents[1] / "csrc" / "rank" / "weights.cpp"
 # Each set's importance and sharpness: see Sample.
 _TRAINING = {
-    "locomo": (1.0, 1.0),
+    "locomo": (1.6, 1.0),
     "beam": (1.2, 0.9),
     "longmemeval": (0.6, 1.1),
     "ama": (0.4, 0.55),

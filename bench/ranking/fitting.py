@@ -85,6 +85,7 @@ def collect(
     review = np.full((*values.shape[:2], len(ADJUSTMENTS)), _ABSENT)
     governed = []
     evidence = np.zeros(values.shape[:2])
+    divisors = np.where(weights == 0, 1, weights)
     row = 0
     for history in histories:
         with ledger_of(history, model) as ledger:
@@ -93,7 +94,7 @@ def collect(
                     question.text, k=_CANDIDATES, now=question.now, exact=True
                 ).hits
                 reasons = np.array([list(hit.reasons.values()) for hit in hits])
-                values[row, : len(hits)] = reasons[:, : len(weights)] / weights
+                values[row, : len(hits)] = reasons[:, : len(weights)] / divisors
                 review[row, : len(hits)] = reasons[:, len(weights) :]
                 places = {hit.entry.id: place for place, hit in enumerate(hits)}
                 governed += [

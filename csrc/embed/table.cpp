@@ -64,6 +64,7 @@ Table Table::unpack(std::string_view packed) {
   require_sound_table(packed.empty() && table.scales_.size() == table.vocabulary_.size() &&
                       table.rows_.size() % table.scales_.size() == 0 &&
                       std::ranges::all_of(table.scales_, is_sound));
+  table.word_codes_ = WordCodes(table.rows_, table.scales_);
   return table;
 }
 
@@ -76,9 +77,8 @@ std::span<const Piece> Table::pieces_of(std::string_view utf8) const {
   return pieces;
 }
 
-void Table::embed(std::string_view utf8, std::span<float> vector) const {
+void Table::embed(std::span<const Piece> pieces, std::span<float> vector) const {
   const size_t width = vector.size();
-  const std::span<const Piece> pieces = pieces_of(utf8);
   // The rows of rare pieces are in no cache. Asked for together, they arrive together.
   for (const Piece piece : pieces) {
     const int8_t* const row = &rows_[piece * width];

@@ -5,6 +5,7 @@
 
 #include "embed/alphabet.h"
 #include "embed/vocabulary.h"
+#include "embed/word_codes.h"
 
 namespace rankledger {
 
@@ -14,11 +15,15 @@ class Table {
   static Table unpack(std::string_view packed);
 
   // Not scaled to unit length. It is zero if the table knows none of the words.
-  void embed(std::string_view utf8, std::span<float> vector) const;
+  void embed(std::span<const Piece> pieces, std::span<float> vector) const;
+  void embed(std::string_view utf8, std::span<float> vector) const {
+    embed(pieces_of(utf8), vector);
+  }
   // Lasts until this thread's next call.
   [[nodiscard]] std::span<const Piece> pieces_of(std::string_view utf8) const;
 
   [[nodiscard]] size_t dim() const { return rows_.size() / scales_.size(); }
+  [[nodiscard]] const WordCodes& word_codes() const { return word_codes_; }
   // Differs between tables, so that an index that was saved with one is not loaded with another.
   [[nodiscard]] uint32_t fingerprint() const { return fingerprint_; }
 
@@ -30,6 +35,7 @@ class Table {
   Vocabulary vocabulary_;
   std::vector<float> scales_;
   std::vector<int8_t> rows_;
+  WordCodes word_codes_;
   uint32_t fingerprint_ = 0;
 };
 

@@ -13,7 +13,7 @@ constexpr size_t kEntriesBetweenPolls = 4096;
 // entries in one pass is several times cheaper than missing each of them.
 constexpr size_t kMissesBeforeReadingAhead = 128;
 constexpr size_t kRowsReadAhead = 16384;
-constexpr size_t kUsualRowBytes = 300;  // in a saved segment, beside the vector
+constexpr size_t kUsualRowBytes = 350;  // in a saved segment, beside the vector
 
 size_t most_entries_in(const SavedSegment& segment) {
   const uint64_t ids = static_cast<uint64_t>(segment.last) - static_cast<uint64_t>(segment.first);
@@ -21,17 +21,6 @@ size_t most_entries_in(const SavedSegment& segment) {
 }
 
 }  // namespace
-
-void embed_passages(const Table& table, std::string_view text, std::span<const Span> spans,
-                    std::vector<float>& units) {
-  const size_t dim = table.dim();
-  units.resize(spans.size() * dim);
-  for (size_t i = 0; i < spans.size(); ++i) {
-    const auto unit = std::span(units).subspan(i * dim, dim);
-    table.embed(text.substr(spans[i].begin, spans[i].end - spans[i].begin), unit);
-    normalise(unit);
-  }
-}
 
 // Has the index to itself, and drops it if an exception leaves it half changed.
 class LiveIndex::Writer {
@@ -67,22 +56,31 @@ void LiveIndex::catch_up(File& file, const Embedder& embedder, const Marks& mark
   if (index_ && marks == marks_) return;
   const Writer writer(*this);
   if (marks.pin_changes != marks_.pin_changes) cache_.clear();
+  while (!follow(file, embedder)) index_.reset();
+  index_->refresh();
+  marks_ = marks;
+}
+
+// False if the index has to be made again, to be as if a purged entry had never been.
+bool LiveIndex::follow(File& file, const Embedder& embedder) {
   if (!index_) {
     marks_ = {};
     misses_ = 0;
-    index_ = std::make_unique<Index>(embedder.dim, embedder.family);
     table_ = embedder.table;
+    const bool is_fitted = embedder.family == Family::kTable;
+    index_ =
+        std::make_unique<Index>(embedder.dim, embedder.family, is_fitted ? table_.get() : nullptr);
     load_saved(file);
   }
   add_entries(file, std::numeric_limits<Id>::max());
-  bool purged = false;
+  std::vector<Id> purged;
   for (const Change& change : file.store.changes(marks_.last_number)) {
     index_->apply(change);
-    purged |= change.status == Status::kPurged;
+    if (change.status == Status::kPurged) purged.push_back(change.entry);
   }
-  if (purged && marks_.last_number != 0) cache_.clear();
-  index_->refresh();
-  marks_ = marks;
+  if (purged.empty() || marks_.last_number == 0) return true;
+  cache_.clear();
+  return std::ranges::none_of(purged, [&](Id id) { return index_->has_later_turn(id); });
 }
 
 // Reads each segment while another thread loads the one before it.
@@ -112,20 +110,27 @@ void LiveIndex::add_entries(File& file, Id before) {
   size_t added = 0;
   file.store.for_each_entry(index_->last_id(), before, [&](Entry&& entry) {
     const Slot slot = index_->add(entry);
-    if (!read_vectors(file, slot) && table_) embed(slot, entry.text);
+    read_vectors(file, slot);
+    if (table_) embed(slot, entry.text);
     if (entry.status == Status::kActive) cache_.add(std::make_shared<Entry>(std::move(entry)));
     if (++added % kEntriesBetweenPolls == 0) file.database.poll();
   });
 }
 
-// Making a table's vectors is quicker than reading them, so the file holds none.
+// Making a table's vectors is quicker than reading them, so the file holds none but those that
+// were given, which stay.
 void LiveIndex::embed(Slot slot, std::string_view text) {
   const IndexedEntry& entry = index_->entries()[slot];
-  vectors_.spans.clear();
-  for (Row row = entry.first_row; row < entry.first_row + entry.rows; ++row) {
-    vectors_.spans.push_back(index_->span_of(row));
+  const size_t dim = table_->dim();
+  vectors_.values.resize(entry.rows * dim);
+  for (Row i = 0; i < entry.rows; ++i) {
+    const Span span = index_->span_of(entry.first_row + i);
+    const auto pieces = table_->pieces_of(text.substr(span.begin, span.end - span.begin));
+    index_->set_key_words(entry.first_row + i, pieces);
+    const auto unit = std::span(vectors_.values).subspan(i * dim, dim);
+    table_->embed(pieces, unit);
+    normalise(unit);
   }
-  embed_passages(*table_, text, vectors_.spans, vectors_.values);
   index_->set_vectors(slot, vectors_.values);
 }
 

@@ -12,10 +12,6 @@
 
 namespace rankledger {
 
-// Leaves a unit vector for each span in `units`.
-void embed_passages(const Table& table, std::string_view text, std::span<const Span> spans,
-                    std::vector<float>& units);
-
 class LiveIndex {
  public:
   // Keeps the index as it is while it lives.
@@ -40,7 +36,8 @@ class LiveIndex {
   // Takes the vectors that the file has for these entries. Returns those that still have none.
   std::vector<Id> take_vectors(File& file, const std::vector<Id>& ids);
   [[nodiscard]] bool is_purged(Id id) const {
-    return index_->entries()[index_->slot_of(id)].status == Status::kPurged;
+    const Slot slot = index_->slot_of(id);
+    return slot == kNoSlot || index_->entries()[slot].status == Status::kPurged;
   }
   [[nodiscard]] bool has_unsaved() const { return index_ && !index_->unsaved(is_closing_).empty(); }
   // From now on the open segment is worth saving too.
@@ -52,6 +49,7 @@ class LiveIndex {
 
  private:
   class Writer;
+  bool follow(File& file, const Embedder& embedder);
   void load_saved(File& file);
   void add_entries(File& file, Id before);
   bool read_vectors(File& file, Slot slot);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace rankledger {
 namespace {
@@ -17,6 +18,7 @@ constexpr float kBuriedFrom = 0.6F;
 constexpr float kLeastNeighbours = 0.2F;
 constexpr float kLongestTurn = 8;      // in passages; a pasted document loses no more than this
 constexpr float kShortTurnTerms = 20;  // A turn of two sentences stands by itself.
+constexpr float kUsualNewTerms = 4;
 // A conversation's first turns say what it is about. By how many entries come before.
 constexpr std::array<float, kTopicReach + 1> kOpeningByPlace = {1, 0.6F, 0.3F, 0.15F, 0};
 
@@ -29,6 +31,9 @@ constexpr size_t kMostRowsOfRareTerm = 64;  // Each is checked for a buried line
 // the rows beside it.
 constexpr float kOwnShareOfAround = 0.55F;
 constexpr float kAdjacentShareOfAround = 0.45F;
+constexpr float kOwnShareOfHop = 0.3F;
+// How the value of near words goes with an entry's match, on average.
+constexpr float kSemanticShareOfNear = 0.25F, kLexicalShareOfNear = 0.33F;
 
 constexpr float kNearlyZero = 1e-9F;  // starts a sum that is divided by
 
@@ -52,6 +57,8 @@ Priors priors_of(const Index& index, Row row) {
     set(kInstruction, one_if(passage.style.has(kInstructs)));
     set(kHabit, one_if(passage.style.has(kHasHabit)));
     set(kDated, one_if(passage.style.has(kHasTime)));
+    set(kAside, one_if(passage.style.has_aside));
+    set(kNewTerms, std::log(static_cast<float>(passage.style.new_terms + 1) / kUsualNewTerms));
     set(kLongTurn, std::log(std::min<float>(entry.rows, kLongestTurn)));
     set(kShortTurn,
         std::max(0.F, std::log(kShortTurnTerms / static_cast<float>(passage.terms + 1))));
@@ -83,6 +90,7 @@ int16_t passage_prior(const Index& index, Row row) {
 
 void Formula::start(const Evidence& evidence) {
   evidence_ = &evidence;
+  near_words_.start(*evidence.index, evidence.query.text);
   set_weights();
   weigh_terms();
   exact_words_.find(evidence);
@@ -96,6 +104,8 @@ void Formula::set_weights() {
   const Norms& norms = evidence_->norms;
   for (size_t i = 0; i < weights_.size(); ++i)
     weights_[i] = weight_of(static_cast<FeatureIndex>(i), index.vectors().family());
+  if (!near_words_.applies())
+    weights_[kLexical] += kLexicalShareOfNear * std::exchange(weights_[kNearWords], 0);
   weights_[kClosest] *= norms.notes;
   weights_[kBuried] *= std::sqrt(norms.notes);  // One near note is enough to bury a line.
   weights_[kValue] *= norms.notes;
@@ -103,6 +113,7 @@ void Formula::set_weights() {
   weights_[kNeighbours] *= std::max(norms.turns, kLeastNeighbours);
   weights_[kCoverage] *= norms.turns;
   weights_[kTopic] *= norms.turns;
+  weights_[kSecondHop] *= norms.turns;
   weights_[kOpening] *= norms.turns * one_if(index.catalogue().stretches().size() > 1);
   weights_[kTime] *= one_if(query.signs.asks_time);
   weights_[kChange] *= one_if(query.signs.has_change);
@@ -137,6 +148,14 @@ void Formula::weigh_terms() {
     notes_share_ = std::max(notes_share_, share_(terms));
 }
 
+float Formula::guess_near_words(const Match& own) const {
+  return kLexicalShareOfNear * own.lexical + kSemanticShareOfNear * own.semantic;
+}
+
+float Formula::near_words_gain(const Match& own) const {
+  return weights_[kNearWords] * (near_words_.value(own.row) - guess_near_words(own));
+}
+
 [[gnu::always_inline]] inline Formula::Values Formula::values_of(Slot slot, const Match& own,
                                                                  Lent lent,
                                                                  Surroundings around) const {
@@ -148,6 +167,7 @@ void Formula::weigh_terms() {
   values[kLexical] = own.lexical;
   values[kSemantic] = own.semantic;
   values[kClosest] = std::max(0.F, own.semantic - kClosestFrom) * (1 / (1 - kClosestFrom));
+  values[kNearWords] = guess_near_words(own);
   values[kRareTerms] = rarity_(own.terms);
   values[kIdentifiers] = identifiers_(own.terms);
   values[kExactWords] = one_if(exact_words_.holds(slot, own));
@@ -161,6 +181,7 @@ void Formula::weigh_terms() {
   values[kCoverage] = share_(own.terms | around.tallies >> kTallyTermShift);
   values[kTopic] =
       std::max(own.lexical, static_cast<float>(around.best_tally) * evidence.norms.per_tally);
+  values[kSecondHop] = second_hop_.value(own);
   values[kOpening] = kOpeningByPlace[around.earlier];
   values[kSource] = one_if(own.flag);
   values[kTime] = one_if((tags & kHasTime) != 0);
@@ -211,9 +232,14 @@ float Formula::rough_score(Slot slot, const Match& own, const Matches& matches) 
   return sum(values_of(slot, own, lent, around), own.row);
 }
 
+void Formula::hop_from(std::span<const Row> best) {
+  second_hop_.start(evidence_->index->vectors(), best);
+}
+
 float Formula::explain(Slot slot, Matches& matches, Reasons& reasons) const {
   const Match own = matches.of(slot);
-  const Values values = values_of(slot, own, matches);
+  Values values = values_of(slot, own, matches);
+  values[kNearWords] = near_words_.applies() ? near_words_.value(own.row) : 0;
   std::ranges::transform(values, weights_, reasons.begin(), std::multiplies());
   std::ranges::copy(priors_of(*evidence_->index, own.row), reasons.begin() + kKind);
   return sum(values, own.row);
@@ -222,9 +248,12 @@ float Formula::explain(Slot slot, Matches& matches, Reasons& reasons) const {
 // Each weight also stands in for a part of the features that go with its own.
 Blend Formula::estimate() const {
   const Norms& norms = evidence_->norms;
-  const float semantic = weights_[kSemantic] + weights_[kClosest];
+  const float semantic = weights_[kSemantic] + weights_[kClosest] +
+                         weights_[kSecondHop] * kOwnShareOfHop +
+                         weights_[kNearWords] * kSemanticShareOfNear;
   const float around = weights_[kCoverage] + weights_[kTopic];
   const float lexical = weights_[kLexical] + around * kOwnShareOfAround +
+                        weights_[kNearWords] * kLexicalShareOfNear +
                         weights_[kExactWords] * one_if(exact_words_.is_one_word());
   const float neighbours = 2 * weights_[kNeighbours] + around * kAdjacentShareOfAround;
   const int asked =

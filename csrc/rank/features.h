@@ -7,6 +7,8 @@
 #include "rank/exact_words.h"
 #include "rank/named_steps.h"
 #include "rank/named_time.h"
+#include "rank/near_words.h"
+#include "rank/second_hop.h"
 #include "rank/surroundings.h"
 
 namespace rankledger {
@@ -42,6 +44,15 @@ class Formula {
   // The same with the scan's cosines for its neighbours. They weigh little, so it is nearly as
   // good, for a third of the vectors read.
   [[nodiscard]] float rough_score(Slot slot, const Match& own, const Matches& matches) const;
+  // From here on, scores include the second hop from these rows.
+  void hop_from(std::span<const Row> best);
+  [[nodiscard]] bool hops() const { return weights_[kSecondHop] != 0; }
+  [[nodiscard]] float hop_score(const Match& own) const {
+    return weights_[kSecondHop] * second_hop_.value(own);
+  }
+  // Scores only guess at near words. This is what a score gains once the words are compared.
+  [[nodiscard]] float near_words_gain(const Match& own) const;
+  [[nodiscard]] const NearWords& near_words() const { return near_words_; }
   // The score, and its parts.
   float explain(Slot slot, Matches& matches, Reasons& reasons) const;
 
@@ -59,13 +70,16 @@ class Formula {
   [[nodiscard]] Values values_of(Slot slot, const Match& own, Matches& matches) const;
   [[nodiscard]] float sum(const Values& values, Row row) const;
   void add_surroundings(const int16_t* estimates, int bar, std::vector<Slot>& slots) const;
+  [[nodiscard]] float guess_near_words(const Match& own) const;
   [[nodiscard]] float buried(Row row) const;
 
   const Evidence* evidence_ = nullptr;
   Values weights_{};  // those of kFeatures, each scaled by how far it applies to this query
+  NearWords near_words_;
   ExactWords exact_words_;
   NamedSteps named_steps_;
   NamedTime named_time_;
+  SecondHop second_hop_;
   TermSums share_, rarity_, identifiers_;
   float notes_share_ = 0;  // of the query, in the nearest note that holds the most of it
 };

@@ -32,9 +32,9 @@ Slot Index::add(const Entry& entry) {
   Segment& segment = segments_.back();
   const Term speaker = speaker_term(entry);
   const uint32_t action = action_of(entry);
-  Style style;
+  Style style{};
   std::vector<Passage> passages;
-  std::vector<Term> terms;
+  std::vector<Term> terms, distinct;
   terms.reserve(entry.text.size() / 4 + 8);
   for (const Span span : passages_of(entry.text)) {
     const size_t first = terms.size();
@@ -46,11 +46,13 @@ Slot Index::add(const Entry& entry) {
     const auto row = static_cast<uint16_t>(segment.rows + passages.size());
     const uint8_t shape = shape_of_length(count);
     bool is_new = false;
+    distinct.clear();
     for (size_t i = first; i < terms.size(); ++i) segment.postings.prefetch(terms[i]);
     for (size_t i = first; i < terms.size(); ++i) {
       Posting& posting = segment.postings.add(terms[i], row, is_new);
       posting.shape = is_new ? shape : with_one_more(posting.shape);
       if (i < opening) posting.shape |= kShapeOpens;
+      if (is_new && style.form == Form::kTurn) distinct.push_back(terms[i]);
     }
     if (speaker != 0) segment.postings.add(speaker, row, is_new);
     fingerprints_.push_back(fingerprint_of(entry, text, std::span(terms).subspan(first), action));
@@ -60,10 +62,12 @@ Slot Index::add(const Entry& entry) {
     passages.push_back({.end = span.end,
                         .terms = static_cast<uint16_t>(count),
                         .style = passage_style(style, text, signs)});
+    if (!distinct.empty()) passages.back().style.new_terms = count_new_terms(distinct, entry);
   }
 
   catalogue_.add(entry.id, entry.step.value_or(kNoStep), entry.time, labels_of(entry));
   const Slot slot = append(entry.kind, passages);
+  if (table_ != nullptr) key_words_.resize(passages_.size());
   pending_.insert(pending_.end(), slot);
   pending_in_sight_.insert(pending_in_sight_.end(), slot);
   count(slot, +1);
@@ -115,6 +119,10 @@ void Index::set_vectors(Slot slot, std::span<const float> values) {
     vectors_.set(row, values.subspan(values.size() == dim ? 0 : i * dim, dim));
   }
   if (entry.status == Status::kActive) vectors_.count(entry.first_row, entry.rows, +1);
+}
+
+void Index::set_key_words(Row row, std::span<const Piece> pieces) {
+  if (table_ != nullptr) key_words_[row] = table_->word_codes().key_words(pieces, SIZE_MAX);
 }
 
 void Index::apply(const Change& change) {
@@ -173,6 +181,7 @@ void Index::reserve(size_t entries) {
   catalogue_.reserve(room);
   reserve_to_fill(passages_, room);
   reserve_to_fill(fingerprints_, room);
+  if (table_ != nullptr) reserve_to_fill(key_words_, room);
 }
 
 Segment& Index::segment_of(Slot slot) {

@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "embed/table.h"
 #include "entry.h"
 #include "rank/bm25.h"
 #include "rank/catalogue.h"
@@ -16,7 +17,7 @@
 namespace rankledger {
 
 // Saved segments of another version are built again. Raise it with any change to what they hold.
-inline constexpr int64_t kIndexVersion = 5;
+inline constexpr int64_t kIndexVersion = 6;
 // A segment is sealed after the entry that takes it to this many rows.
 inline constexpr size_t kSegmentRows = 16384;
 
@@ -36,7 +37,7 @@ struct Passage {
   Slot entry = 0;
   uint32_t end = 0;    // it begins where the entry's passage before it ends
   uint16_t terms = 0;  // how many, with repeats
-  Style style;
+  Style style{};
 };
 
 struct SlotRange {
@@ -56,12 +57,15 @@ struct Segment {
 
 class Index {
  public:
-  explicit Index(size_t dim, Family family = Family::kOther) : vectors_(dim, family) {}
+  // With a table, which must outlive it, it keeps each passage's key words.
+  explicit Index(size_t dim, Family family = Family::kOther, const Table* table = nullptr)
+      : vectors_(dim, family), table_(table) {}
 
   // The entry starts active and pending; `apply` and `set_vectors` follow.
   Slot add(const Entry& entry);
   // One unit vector for each passage, or one for them all.
   void set_vectors(Slot slot, std::span<const float> values);
+  void set_key_words(Row row, std::span<const Piece> pieces);
   void apply(const Change& change);
   // Ends the open segment, if there is one.
   void seal();
@@ -83,6 +87,8 @@ class Index {
     const auto found = slots_of_run_.find(run);
     return found == slots_of_run_.end() ? SlotRange{} : found->second;
   }
+  // Whether a turn counted its new terms after this purged entry, whose terms are then not its own.
+  [[nodiscard]] bool has_later_turn(Id purged) const;
   [[nodiscard]] Span span_of(Row row) const;
   [[nodiscard]] bool is_later(Slot a, Slot b) const { return catalogue_.is_later(a, b); }
   [[nodiscard]] Id last_id() const { return entries_.empty() ? 0 : details().back().id; }
@@ -96,6 +102,8 @@ class Index {
   }  // by row
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
   [[nodiscard]] const Vectors& vectors() const { return vectors_; }
+  [[nodiscard]] const Table* table() const { return table_; }
+  [[nodiscard]] const KeyWords& key_words(Row row) const { return key_words_[row]; }
   // For each row, up to a multiple of kBlockRows: its prior, or kHidden unless it is active.
   [[nodiscard]] const std::vector<int16_t>& priors() const { return priors_; }
   [[nodiscard]] int16_t prior_of(Row row) const;
@@ -115,6 +123,8 @@ class Index {
 
  private:
   Slot append(Kind kind, std::span<const Passage> passages);
+  // For a passage of the entry that is being added, once its terms are in the postings.
+  [[nodiscard]] uint8_t count_new_terms(std::span<const Term> distinct, const Entry& entry) const;
   void count(Slot slot, int sign);
   void unlink(Slot slot);
   [[nodiscard]] Segment& segment_of(Slot slot);
@@ -127,6 +137,8 @@ class Index {
   std::vector<int16_t> priors_;
   std::vector<Segment> segments_;
   Vectors vectors_;
+  const Table* table_;
+  std::vector<KeyWords> key_words_;  // by row, if there is a table
 
   std::unordered_map<Name, Slot> last_of_thread_;
   std::unordered_map<Name, SlotRange> slots_of_run_;

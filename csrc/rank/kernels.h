@@ -63,6 +63,12 @@ struct Codes {
   const int16_t* priors;
 };
 
+// A word's code has this many parts of 32 bits, and is compared with this many at once.
+inline constexpr size_t kCodeParts = 4;
+inline constexpr size_t kAskedWords = 8;
+// By part, then by word. The widest kernel reads on past the last word, and ignores what it finds.
+using AskedCodes = uint32_t[kCodeParts + 1][kAskedWords];
+
 // Row counts are multiples of kBlockRows.
 struct Kernels {
   const char* name;
@@ -95,6 +101,10 @@ struct Kernels {
   // Lists the places where a value reaches the bar, and returns how many there are. `places` has
   // room for `size`.
   size_t (*reaching)(const int16_t* values, size_t size, int16_t bar, uint32_t* places);
+
+  // For each asked code, the fewest bits in which it differs from the code of one of the words.
+  void (*nearest)(const AskedCodes& asked, const uint32_t* codes, const uint16_t* words,
+                  size_t count, uint32_t* fewest);
 };
 
 // Those that this CPU can run, fastest first. The last is the portable one.

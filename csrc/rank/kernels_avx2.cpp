@@ -18,6 +18,13 @@ struct Avx2 {
   static Bits parity(Bits a, Bits b, Bits c) { return a ^ (b ^ c); }
   static Bits choose(Bits mask, Bits set, Bits clear) { return (mask & set) | (~mask & clear); }
 
+  static Bits count_by_byte(Bits bits) {
+    const Raw counts =
+        _mm256_broadcastsi128_si256(_mm_set_epi64x(0x0403030203020201, 0x0302020102010100));
+    return Bits(_mm256_shuffle_epi8(counts, Raw(bits & 0x0f0f0f0f))) +
+           Bits(_mm256_shuffle_epi8(counts, Raw(bits >> 4 & 0x0f0f0f0f)));
+  }
+
   static Words widen_low(Bits bytes) {
     return Words(_mm256_cvtepu8_epi16(_mm256_castsi256_si128(Raw(bytes))));
   }

@@ -21,6 +21,13 @@ struct Avx512 {
   static Bits parity(Bits a, Bits b, Bits c) { return logic<0x96>(a, b, c); }
   static Bits choose(Bits mask, Bits set, Bits clear) { return logic<0xca>(mask, set, clear); }
 
+  static Bits count_by_byte(Bits bits) {
+    const Raw counts =
+        _mm512_broadcast_i32x4(_mm_set_epi64x(0x0403030203020201, 0x0302020102010100));
+    return Bits(_mm512_shuffle_epi8(counts, Raw(bits & 0x0f0f0f0f))) +
+           Bits(_mm512_shuffle_epi8(counts, Raw(bits >> 4 & 0x0f0f0f0f)));
+  }
+
   static Words widen_low(Bits bytes) {
     return Words(_mm512_cvtepu8_epi16(_mm512_castsi512_si256(Raw(bytes))));
   }

@@ -18,6 +18,7 @@ struct Neon {
   // These two share b ^ c, so that a full adder is three instructions.
   static Bits majority(Bits a, Bits b, Bits c) { return choose(b ^ c, a, b); }
   static Bits parity(Bits a, Bits b, Bits c) { return a ^ (b ^ c); }
+  static Bits count_by_byte(Bits bits) { return Bits(vcntq_u8(uint8x16_t(bits))); }
 
   static Words widen_low(Bits bytes) { return Words(vmovl_u8(vget_low_u8(uint8x16_t(bytes)))); }
   static Words widen_high(Bits bytes) { return Words(vmovl_high_u8(uint8x16_t(bytes))); }

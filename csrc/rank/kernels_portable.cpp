@@ -1,5 +1,6 @@
 // Plain loops for any CPU. They also define what the SIMD kernels must compute.
 #include <algorithm>
+#include <bit>
 
 #include "rank/kernels.h"
 
@@ -94,9 +95,22 @@ size_t reaching(const int16_t* values, size_t size, int16_t bar, uint32_t* place
   return found;
 }
 
+void nearest(const AskedCodes& asked, const uint32_t* codes, const uint16_t* words, size_t count,
+             uint32_t* fewest) {
+  for (size_t word = 0; word < kAskedWords; ++word) {
+    fewest[word] = 32 * kCodeParts;
+    for (size_t i = 0; i < count; ++i) {
+      uint32_t bits = 0;
+      for (size_t part = 0; part < kCodeParts; ++part)
+        bits += std::popcount(asked[part][word] ^ codes[words[i] * kCodeParts + part]);
+      fewest[word] = std::min(fewest[word], bits);
+    }
+  }
+}
+
 }  // namespace
 
-extern constexpr Kernels kPortableKernels = {"portable", scan, dot, dots,    best_tally,
-                                             blend,      fold, bar, reaching};
+extern constexpr Kernels kPortableKernels = {"portable", scan, dot, dots,     best_tally,
+                                             blend,      fold, bar, reaching, nearest};
 
 }  // namespace rankledger

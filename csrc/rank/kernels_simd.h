@@ -265,9 +265,28 @@ class SimdKernels {
     return found;
   }
 
+  static void nearest(const AskedCodes& asked, const uint32_t* codes, const uint16_t* words,
+                      size_t count, uint32_t* fewest) {
+    constexpr size_t kLanes = kBytes / 4 < kAskedWords ? kBytes / 4 : kAskedWords;
+    for (size_t first = 0; first < kAskedWords; first += kLanes) {
+      Bits least = Bits{} + 32 * kCodeParts;
+      for (size_t i = 0; i < count; ++i) {
+        Bits by_byte = {};
+#pragma GCC unroll 4
+        for (size_t part = 0; part < kCodeParts; ++part) {
+          const auto theirs = load<Bits>(&asked[part][first]);
+          by_byte += Isa::count_by_byte(theirs ^ codes[words[i] * kCodeParts + part]);
+        }
+        const Bits bits = by_byte * 0x01010101 >> 24;
+        least = bits < least ? bits : least;
+      }
+      __builtin_memcpy(fewest + first, &least, 4 * kLanes);
+    }
+  }
+
  public:
   static constexpr Kernels table(const char* name) {
-    return {name, scan, dot, dots, best_tally, blend, fold, bar, reaching};
+    return {name, scan, dot, dots, best_tally, blend, fold, bar, reaching, nearest};
   }
 };
 

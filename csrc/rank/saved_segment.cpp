@@ -20,6 +20,18 @@ struct SavedEntry {
   uint16_t kind, pending;
 };
 
+std::vector<KeyWords> take_key_words(std::string_view& bytes, size_t rows, const WordCodes& codes) {
+  std::vector<KeyWords> all = take_array<KeyWords>(bytes);
+  expect(all.size() == rows);
+  for (const KeyWords& words : all) {
+    uint16_t highest = 0;
+    for (const uint16_t piece : words.pieces) highest = std::max(highest, piece);
+    expect(words.count <= words.pieces.size() &&
+           (words.count == 0 || highest < codes.codes().size()));
+  }
+  return all;
+}
+
 }  // namespace
 
 Slot Index::end_slot(size_t segment) const {
@@ -65,6 +77,7 @@ std::string Index::save(size_t segment) const {
   put_array<SavedEntry>(out, entries);
   put_array(out, std::span(passages_).subspan(saved.first_row, saved.rows));
   put_array(out, std::span(fingerprints_).subspan(saved.first_row, saved.rows));
+  if (table_ != nullptr) put_array(out, std::span(key_words_).subspan(saved.first_row, saved.rows));
   put_array<float>(out, scales);
   put_array<int8_t>(out, values);
   saved.postings.save(out);
@@ -75,6 +88,7 @@ bool Index::load(std::string_view bytes, Id first, Id last) {
   std::vector<SavedEntry> entries;
   std::vector<Passage> passages;
   std::vector<Fingerprint> fingerprints;
+  std::vector<KeyWords> key_words;
   std::vector<float> scales;
   std::string_view values;
   Postings postings;
@@ -82,6 +96,7 @@ bool Index::load(std::string_view bytes, Id first, Id last) {
     entries = take_array<SavedEntry>(bytes);
     passages = take_array<Passage>(bytes);
     fingerprints = take_array<Fingerprint>(bytes);
+    if (table_ != nullptr) key_words = take_key_words(bytes, passages.size(), table_->word_codes());
     scales = take_array<float>(bytes);
     values = take_bytes(bytes, 1);
     postings = Postings::load(bytes, passages.size());
@@ -110,6 +125,7 @@ bool Index::load(std::string_view bytes, Id first, Id last) {
                        .sealed = is_sealed,
                        .saved_rows = passages.size()});
   fingerprints_.insert(fingerprints_.end(), fingerprints.begin(), fingerprints.end());
+  key_words_.insert(key_words_.end(), key_words.begin(), key_words.end());
   const Row first_row = segments_.back().first_row;
   for (size_t row = 0; row < passages.size();) {  // A block at a time, while it is in the cache.
     const size_t rows =

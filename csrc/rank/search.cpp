@@ -15,9 +15,10 @@ namespace {
 constexpr size_t kRowsForBestCosine = 24;
 // How far an estimate may be behind the last wanted one and still catch up: by what it leaves out
 // of the formula, in scores, and by the scan's error, in cosines times the root of the width.
-constexpr float kReachOfRefined = 1.7F;
+constexpr float kReachOfRefined = 2;
 constexpr float kReachOfScanned = 1.5F;
 constexpr float kScanNoise = 1.5F;
+constexpr size_t kComparedByWord = 40;  // The exact path compares no more.
 constexpr size_t kPrefetchAhead = 16;
 constexpr size_t kMostCandidates = 4096;  // however many copies crowd them
 constexpr size_t kMostRetracted = 16;
@@ -27,14 +28,18 @@ constexpr float kRoughUnit = 512;  // a score of one, in 16 bits
 
 // These keep 0.99 of the exact hits in bench/speed.py. The scan's errors reach further in a larger
 // scope, and for a long query. Repeats score much alike, so they need little room for error.
-Search::Depths depths_for(size_t usual, size_t repeats, size_t rows, size_t terms) {
+Search::Depths depths_for(size_t usual, size_t repeats, size_t rows, size_t terms,
+                          bool compares_words) {
   const auto doublings = static_cast<size_t>(std::bit_width(rows / kBlockRows));
   const size_t share = rows / (terms > kLongQueryTerms ? 384 : 4096);
-  const size_t estimated = 5 * usual + 24 + 4 * doublings + share;
-  return {.refined = 3 * estimated + 5 * repeats / 2,
-          .estimated = estimated + 5 * repeats / 4,
-          .rescored = usual + usual / 4 + 8 + doublings + repeats,
-          .wanted = usual + repeats};
+  const size_t compared = compares_words ? std::max(kComparedByWord, usual + usual / 2) : 0;
+  const size_t estimated = 5 * usual + 24 + 4 * doublings + share + compared / 4;
+  return {
+      .refined = 3 * estimated + 5 * repeats / 2,
+      .estimated = estimated + 5 * repeats / 4,
+      .rescored = std::max(usual + usual / 4 + 8 + doublings, compared + compared / 4) + repeats,
+      .compared = compares_words ? compared + repeats : 0,
+      .wanted = usual + repeats};
 }
 
 // How far above the mean cosine chance alone takes some row. A best cosine within this is not
@@ -52,6 +57,12 @@ int16_t to_score(float units) {
 uint64_t key_of(float value, uint32_t place) {
   const auto bits = std::bit_cast<int32_t>(value + 0.F);  // The sum is never minus zero.
   return uint64_t{static_cast<uint32_t>(bits ^ ((bits >> 31) | INT32_MIN))} << 32 | place;
+}
+
+// `best` is in falling order.
+template <size_t kCount>
+void keep_highest(std::array<uint64_t, kCount>& best, uint64_t next) {
+  for (uint64_t& kept : best) next = std::min(next, std::exchange(kept, std::max(kept, next)));
 }
 
 }  // namespace
@@ -93,11 +104,26 @@ bool Search::run(const Index& index, const Request& request, std::vector<Candida
   return true;
 }
 
+// Hops from the best of `scored_`, and adds to each what that gives it.
+template <class MatchAt>
+void Search::add_second_hop(MatchAt match_at) {
+  if (!formula_.hops()) return;
+  std::array<uint64_t, kHitsHoppedFrom> best{};
+  for (size_t i = 0; i < scored_.size(); ++i) {
+    keep_highest(best, key_of(scored_[i].score, static_cast<uint32_t>(i)));
+  }
+  std::array<Row, kHitsHoppedFrom> rows{};
+  const size_t count = std::min(rows.size(), scored_.size());
+  for (size_t i = 0; i < count; ++i) rows[i] = match_at(static_cast<uint32_t>(best[i])).row;
+  formula_.hop_from(std::span(rows).first(count));
+  for (size_t i = 0; i < scored_.size(); ++i) scored_[i].score += formula_.hop_score(match_at(i));
+}
+
 // Leaves the best `usual` + `repeats` entries in `scored_`, best first.
 void Search::rank(bool exact, size_t usual, size_t repeats) {
   const size_t wanted = usual + repeats;
-  const Depths depths =
-      depths_for(usual, repeats, evidence_.view.rows(), evidence_.query.terms.size());
+  const Depths depths = depths_for(usual, repeats, evidence_.view.rows(),
+                                   evidence_.query.terms.size(), formula_.near_words().applies());
   slots_.clear();
   if (exact || evidence_.view.rows() <= 2 * depths.estimated) {
     for (Slot slot = evidence_.view.slots().begin; slot < evidence_.view.slots().end; ++slot) {
@@ -113,8 +139,18 @@ void Search::rank(bool exact, size_t usual, size_t repeats) {
     lap(Stage::kRescore);
   }
   scored_.clear();
+  formula_.hop_from({});
   for (const Slot slot : slots_) scored_.push_back({formula_.score(slot, matches_), slot});
+  add_second_hop([&](size_t place) { return matches_.of(slots_[place]); });
+  if (depths.compared != 0) compare_words(depths.compared);
   sort_best(wanted);
+}
+
+// Keeps the best `count`, and compares them with the sub-goal word by word.
+void Search::compare_words(size_t count) {
+  sort_best(count);
+  for (const Scored& best : scored_) formula_.near_words().prefetch(matches_.of(best.slot).row);
+  for (Scored& best : scored_) best.score += formula_.near_words_gain(matches_.of(best.slot));
 }
 
 // Tallies the terms and estimates the cosine of every row.
@@ -157,10 +193,7 @@ void Search::set_norms() {
   std::array<uint64_t, kNearestRows> best{};
   float cosines[2 * kRowsForBestCosine];
   vectors.centred_cosines(evidence_.probe, nearest_, cosines);
-  for (size_t i = 0; i < nearest_.size(); ++i) {
-    uint64_t next = key_of(cosines[i], nearest_[i]);
-    for (uint64_t& kept : best) next = std::min(next, std::exchange(kept, std::max(kept, next)));
-  }
+  for (size_t i = 0; i < nearest_.size(); ++i) keep_highest(best, key_of(cosines[i], nearest_[i]));
   const auto row_at = [&](size_t place) { return static_cast<Row>(best[place]); };
   norms.mean_cosine = evidence_.probe.mean_cosine;
   norms.best_cosine = nearest_.empty() ? 0 : vectors.cosine(evidence_.probe, row_at(0));
@@ -303,10 +336,14 @@ void Search::narrow(size_t count) {
     if (i + kPrefetchAhead < size) prefetch(slots_[i + kPrefetchAhead]);
     rescored_[i] = matches_.work_out(slots_[i], Precision::kRescored);
   }
-  refined_.assign(padded(size), kHidden);
+  scored_.resize(size);
+  formula_.hop_from({});
   for (size_t i = 0; i < size; ++i) {
-    refined_[i] = to_score(formula_.rough_score(slots_[i], rescored_[i], matches_) * kRoughUnit);
+    scored_[i] = {formula_.rough_score(slots_[i], rescored_[i], matches_), slots_[i]};
   }
+  add_second_hop([&](size_t place) { return rescored_[place]; });
+  refined_.assign(padded(size), kHidden);
+  for (size_t i = 0; i < size; ++i) refined_[i] = to_score(scored_[i].score * kRoughUnit);
   const int16_t bar = kernels().bar(refined_.data(), refined_.size(), count);
   size_t kept = 0;
   for (size_t i = 0; i < size; ++i) {
@@ -321,6 +358,7 @@ void Search::narrow(size_t count) {
     __builtin_prefetch(&index.details()[slot]);
     __builtin_prefetch(&index.fingerprints()[entry.first_row]);
     __builtin_prefetch(&index.passages()[entry.first_row]);
+    if (index.table() != nullptr) __builtin_prefetch(&index.key_words(entry.first_row));
     for (const Slot other : {entry.previous, entry.next}) {
       if (other != kNoSlot) index.vectors().prefetch(entries[other].first_row);
     }

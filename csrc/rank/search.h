@@ -19,7 +19,7 @@ class Search {
 
   // How many rows or entries each stage passes on.
   struct Depths {
-    size_t refined, estimated, rescored, wanted;
+    size_t refined, estimated, rescored, compared, wanted;
   };
 
  private:
@@ -41,6 +41,9 @@ class Search {
   int refine(std::span<const Row> rows, size_t wanted, size_t count);
   void drop_repeats();
   void narrow(size_t count);
+  template <class MatchAt>
+  void add_second_hop(MatchAt match_at);
+  void compare_words(size_t count);
   void sort_best(size_t count);
   [[nodiscard]] Candidate candidate_of(Slot slot, const Match& match) const;
   void find_retracted(std::vector<Candidate>& retracted);

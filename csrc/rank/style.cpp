@@ -11,6 +11,7 @@ namespace {
 constexpr size_t kLongestName = 32;       // in bytes before the colon of "Ana: hello"
 constexpr size_t kOpeningTerms = 16;      // about a sentence, which says what the rest is about
 constexpr size_t kLongestQuestion = 110;  // in bytes; a longer text also tells something
+constexpr size_t kLongestNote = 200;      // in bytes of a message; a shorter one may state a fact
 constexpr size_t kVerbReach = 32;         // in bytes of a command's arguments
 
 bool contains(std::string_view text, char character) {
@@ -33,15 +34,24 @@ bool makes_change(std::string_view action) {
   return append_terms(verb, unused).has_change || append_terms(arguments, unused).has_change;
 }
 
+Style plain_style(Form form, Tags tags) {
+  Style style{};
+  style.form = form;
+  style.tags = tags;
+  return style;
+}
+
 }  // namespace
 
 Style entry_style(const Entry& entry, std::string_view passage, const Signs& signs,
                   bool is_action) {
-  if (is_action) return {Form::kAction, makes_change(passage) ? kMakesChange : Tags{0}};
-  const bool is_personal = signs.self + signs.reader > 0 || contains(passage, '!');
-  if (entry.kind != Kind::kObservation) return {Form::kNote, 0};
+  if (is_action) return plain_style(Form::kAction, makes_change(passage) ? kMakesChange : Tags{0});
+  const bool is_message = entry.source == "user" || entry.source == "assistant";
+  const bool is_turn = signs.self + signs.reader > 0 || contains(passage, '!') ||
+                       (is_message && entry.text.size() > kLongestNote);
+  if (entry.kind != Kind::kObservation) return plain_style(Form::kNote, 0);
   const bool only_asks = entry.text.size() <= kLongestQuestion && ends_in_question(passage);
-  return {is_personal ? Form::kTurn : Form::kNote, only_asks ? kOnlyAsks : Tags{0}};
+  return plain_style(is_turn ? Form::kTurn : Form::kNote, only_asks ? kOnlyAsks : Tags{0});
 }
 
 Style passage_style(Style of_entry, std::string_view passage, const Signs& signs) {
@@ -51,7 +61,9 @@ Style passage_style(Style of_entry, std::string_view passage, const Signs& signs
   const int tags = (signs.has_time ? kHasTime : 0) | (signs.has_value ? kHasValue : 0) |
                    (signs.instructs ? kInstructs : 0) | (fails ? kFails : 0) |
                    (signs.has_habit ? kHasHabit : 0) | (signs.reader > signs.self ? kAdvises : 0);
-  return {of_entry.form, static_cast<Tags>(of_entry.tags | tags)};
+  Style style = plain_style(of_entry.form, static_cast<Tags>(of_entry.tags | tags));
+  style.has_aside = signs.has_aside;
+  return style;
 }
 
 size_t opening_size(std::string_view passage, Form form) {

@@ -26,10 +26,14 @@ inline constexpr Tags kHasHabit = 32;
 inline constexpr Tags kFails = 64;
 inline constexpr Tags kOnlyAsks = 128;  // it is a whole entry, and no more than a question
 
+inline constexpr uint8_t kMostNewTerms = 15;
+
 // Plain bytes, saved with the index.
 struct Style {
-  Form form = Form::kNote;  // the same for all of an entry's passages
-  Tags tags = 0;
+  Form form : 2;  // the same for all of an entry's passages
+  bool has_aside : 1;
+  uint8_t new_terms : 5;  // of a turn: those that its conversation has not had before
+  Tags tags;
 
   [[nodiscard]] bool has(Tags any) const { return (tags & any) != 0; }
 };

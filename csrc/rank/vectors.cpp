@@ -232,6 +232,17 @@ void Vectors::prepare(std::span<const float> unit, std::span<const Row> left_out
   plan_scan({direction, dim_}, probe);
 }
 
+void Vectors::average(std::span<const Row> rows, Probe::Quantised& mean) const {
+  float sum[kMaxDim];
+  std::fill_n(sum, stride_, 0.F);
+  for (const Row row : rows) {
+    add_row(sum, values(row), scale(row) / static_cast<float>(rows.size()), stride_);
+  }
+  mean.values.resize(stride_);
+  mean.dot = kernels().dot;
+  mean.scale = quantise({sum, stride_}, kQueryLevels, mean.values.data());
+}
+
 void Vectors::plan_scan(std::span<const float> direction, Probe& probe) const {
   const Kernels& kernel = kernels();
   int16_t sizes[kMaxDim];

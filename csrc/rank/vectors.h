@@ -57,6 +57,11 @@ class Vectors {
   [[nodiscard]] float cosine(const Probe& probe, Row row) const {
     return dot(probe.plain, values(row), scale(row));
   }
+  // The mean of some rows, and a row's mean cosine with them.
+  void average(std::span<const Row> rows, Probe::Quantised& mean) const;
+  [[nodiscard]] float cosine(const Probe::Quantised& mean, Row row) const {
+    return dot(mean, values(row), scale(row));
+  }
   // What ranking goes by, and the scan estimates.
   [[nodiscard]] float centred_cosine(const Probe& probe, Row row) const {
     return probe.offset + dot(probe.centred, values(row), scale(row));

@@ -17,7 +17,7 @@ constexpr float kLeastCloseness = 0.35F;
 constexpr float kLeastShareInLong = 0.6F;
 // The fit of a correction to a claim is the share that it keeps, plus their closeness. Long
 // passages on one topic are always close, and a name that both have makes up for much.
-constexpr float kLeastFit = 0.5F;
+constexpr float kLeastFit = 0.4F;
 constexpr float kLeastFitToLongClaim = 1.45F;
 constexpr float kFitOfSharedName = 0.65F;
 // To answer in the claim's place, it must keep this share: less, if it gives another figure.

@@ -9,6 +9,11 @@ namespace {
 // A part ends with the sentence that takes it to this many words, so a short note is one part.
 constexpr size_t kWordsOfPart = 20;
 
+// The lexicon learnt from short notes. In a sentence that runs on, small weights add up by chance
+// ("not sure if I'm doing it correctly"), so each further word counts against a correction.
+constexpr size_t kWordsOfPlainSentence = 32;
+constexpr int32_t kCostOfFurtherWord = 2;
+
 using StanceWeights = std::array<int8_t, kStanceCount>;
 
 // One symbol, or two with a space between. A symbol is a common word, the shape of any other word,
@@ -89,7 +94,9 @@ void StanceReader::read(const Token& token) {
   if (token.opens_sentence) {
     if (words_ >= kWordsOfPart) end_part();
     add_symbol(fixed_symbol("^"));
+    sentence_words_ = 0;
   }
+  if (++sentence_words_ > kWordsOfPlainSentence) sums_[kCorrects] -= kCostOfFurtherWord;
   const StanceLexicon& lexicon = stance_lexicon();
   const bool is_common = lexicon.find(token.hash).key != 0;
   if (is_common) add(lexicon.find(pair_of(previous_, shape_symbol(token))).weights);

@@ -53,6 +53,7 @@ class StanceReader {
   std::array<int32_t, kStanceCount> sums_{};
   uint64_t previous_ = 0;
   size_t words_ = 0;  // in this part
+  size_t sentence_words_ = 0;
 };
 
 Stances stances_of(std::string_view text);

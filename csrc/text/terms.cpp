@@ -146,6 +146,7 @@ class Scanner {
     if (word_class == kAsking) after_asking_ = position_ + 1;
     signs_.has_habit |= word_class == kHabitual;
     signs_.instructs |= since(begin) == "Always" || since(begin) == "Never";
+    signs_.has_aside |= word_class == kAside || (word_class == kIdiom && ends_aside());
     if (word_class == kTelling) signs_.tellings |= bit_of_last_term();
     signs_.recalls_reader |= word_class == kReader && is_subject_of_past(begin);
     if (word_class == kFailing || word_class == kFault) {
@@ -166,6 +167,14 @@ class Scanner {
     signs_.names_failure = true;
     signs_.reports_failure |=
         word_class == WordClass::kFailing || is_counted || after.starts_with(": ");
+  }
+
+  // Not "by the way it looks".
+  [[nodiscard]] bool ends_aside() const {
+    const std::string_view said = text_.substr(0, position_);
+    const bool is_set_off = at(position_) != ' ' || position_ == text_.size();
+    return said.ends_with("By the way") || said.ends_with("For the record") ||
+           (is_set_off && (said.ends_with("by the way") || said.ends_with("for the record")));
   }
 
   [[nodiscard]] bool is_subject_of_past(size_t begin) const {

@@ -18,6 +18,7 @@ struct Signs {
   bool has_time = false;          // "yesterday", "March", "two weeks", "2024"
   bool has_change = false;        // "edit", "removed"
   bool has_habit = false;         // "always", "prefer"
+  bool has_aside = false;         // "by the way", "FYI"
   bool instructs = false;         // "Always ...", "Never ..."
   bool names_failure = false;     // "failed", "an error", but not "0 failed"
   bool reports_failure = false;   // as a program does: "2 failed", "KeyError: 'a'"

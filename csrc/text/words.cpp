@@ -57,6 +57,8 @@ constexpr auto kWordClasses = std::to_array<std::pair<WordClass, std::string_vie
      "add added append change create delete edit fix implement insert install modify "
      "modification move mv patch put remove rename replace rewrite rm take update write"},
     {WordClass::kHabitual, "always never usually prefer favorite favourite"},
+    {WordClass::kAside, "btw fyi fwiw incidentally"},
+    {WordClass::kIdiom, "way record"},
     {WordClass::kTelling, "mention discuss remember"},
     {WordClass::kFailing, "fail crash fatal panic traceback denied refused rejected declined"},
     {WordClass::kFault, "error exception problem wrong"},

@@ -24,6 +24,8 @@ enum class WordClass : uint8_t {
   kWhen,      // when
   kChanging,  // edit, remove
   kHabitual,  // always, prefer
+  kAside,     // FYI, incidentally
+  kIdiom,     // way, record: they mark an aside only in their phrases
   kTelling,   // mention, discuss
   kFailing,   // failed, crashed
   kFault,     // error: code that works has these words too

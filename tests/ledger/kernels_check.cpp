@@ -107,6 +107,23 @@ void check_selection(const Kernels& kernel, size_t rows, int hidden_percent) {
   }
 }
 
+void check_nearest(const Kernels& kernel, size_t count) {
+  const auto codes = filled<uint32_t>(100 * kCodeParts, INT32_MIN, INT32_MAX);
+  const auto words = filled<uint16_t>(count, 0, 99);
+  AskedCodes asked{};
+  for (size_t part = 0; part < kCodeParts; ++part) {
+    for (size_t word = 0; word < kAskedWords; ++word) {
+      const uint32_t own = codes[(count == 0 ? word : words[word % count]) * kCodeParts + part];
+      asked[part][word] = word % 3 == 0 ? own : word % 3 == 1 ? ~own : own * 7;
+    }
+  }
+  compare(kernel, "nearest", [&](const Kernels& k) {
+    std::vector<uint32_t> fewest(kAskedWords);
+    k.nearest(asked, codes.data(), words.data(), count, fewest.data());
+    return fewest;
+  });
+}
+
 }  // namespace
 
 int main() {
@@ -119,6 +136,7 @@ int main() {
       for (const int hidden : {0, 30, 99, 100})
         check_selection(*kernel, blocks * kBlockRows, hidden);
     }
+    for (const size_t count : {0, 1, 5, 23}) check_nearest(*kernel, count);
     std::puts(kernel->name);
   }
 }

@@ -10,7 +10,7 @@ from ledger_parts import WordEmbedder
 from rankledger import Ledger
 
 # If the digest has changed, raise kIndexVersion in csrc/rank/index.h, then put both here.
-VERSION, DIGEST = 5, "8b55f68fc185f7f3"
+VERSION, DIGEST = 6, "43c038ede2f6eb09"
 
 TEXTS = [
     "Keep the job queue in Postgres, because SQLite locks up with 8 writers.",

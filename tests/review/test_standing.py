@@ -188,3 +188,16 @@ def test_a_hit_that_repeats_a_retracted_claim_says_so(ledger):
     claim, _ = ledger.write_many([CLAIMS[1], CLAIMS[1]])
     ledger.retract(claim, "withdrawn")
     assert ledger.recall(ASSESS).hits[0].notes == (("repeats retracted", claim),)
+
+
+def test_a_request_that_runs_on_corrects_nothing(ledger):
+    ledger.write("I have reached 65% test coverage on the billing module with my first test suite.")
+    ledger.write(
+        "I'm writing tests for the billing module and I'm not sure if I'm doing it correctly, can "
+        "you review my tests and tell me where I went wrong, and I have 65% test coverage on the "
+        "module but I don't know if that is enough or whether I made a mistake in the setup, and "
+        "I'd also like to hear how you would organise the fixtures, the mocks and the folders, "
+        "since the team will add many more tests to the billing module over the coming months"
+    )
+    hits = ledger.recall("what is my test coverage on the billing module?").hits
+    assert [hit.notes for hit in hits] == [(), ()]

@@ -45,7 +45,8 @@ def tiny(tmp_path):
 
 
 @pytest.mark.parametrize("name", REAL_MODELS)
-def test_onnx_matches_pytorch(name):
+def test_onnx_matches_pytorch(name, monkeypatch):
+    monkeypatch.setattr("rankledger._core.kernels", lambda: ["avx512"])  # so int8 runs on any CPU
     model = SentenceModel(name, backend="onnx")
     assert_matches(model.embed(PASSAGES)[:, KEPT], EXPECTED[name][1:])
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .onnx_graph import Graph, Value
 from .weights import Floats, Integers, Weights
 
@@ -42,6 +43,8 @@ class ONNXEncoder:
         self._pooling = pooling
         self._weights = weights
         self._threads = _thread_count()
+        # With AVX2 alone, the runtime's int8 kernel takes twice as long as float32.
+        self._gains_by_int8 = _core.kernels()[0] != "avx2"
         self._sessions: dict[bool, Any] = {}
         self._lock = threading.Lock()
 
@@ -51,7 +54,8 @@ class ONNXEncoder:
         if weights.distance_bias is not None:
             inputs["distance_bias"] = weights.distance_bias[:, :, :width, :width]
         # A query is short, so its time goes on reading the weights, and it is never stored.
-        return _pool(self._session(int8=query).run(None, inputs)[0], self._pooling)
+        session = self._session(int8=query and self._gains_by_int8)
+        return _pool(session.run(None, inputs)[0], self._pooling)
 
     def _session(self, int8: bool) -> Any:
         with self._lock:

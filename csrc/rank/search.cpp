@@ -23,7 +23,7 @@ constexpr size_t kPrefetchAhead = 16;
 constexpr size_t kMostCandidates = 4096;  // however many copies crowd them
 constexpr size_t kMostRetracted = 16;
 constexpr size_t kLongQueryTerms = 32;
-constexpr size_t kMostSortedByCounting = 48;
+constexpr size_t kMostSortedByCounting = 64;
 constexpr float kRoughUnit = 512;  // a score of one, in 16 bits
 
 // These keep 0.99 of the exact hits in bench/speed.py. The scan's errors reach further in a larger

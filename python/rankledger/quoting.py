@@ -26,13 +26,18 @@ _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 def defuse(text: str) -> str:
     """Break control tokens with a space, as in `< |im_start|>`, and change nothing else."""
-    return _CONTROL_TOKEN.sub(lambda match: match[0] + " ", text)
+    if "<" in text or "[" in text or "｜" in text:  # far quicker than the pattern
+        return _CONTROL_TOKEN.sub(lambda match: match[0] + " ", text)
+    return text
 
 
 def quote(text: str) -> str:
     """The defused text as a JSON string on one line."""
+    quoted = _as_json(text)
+    if not quoted.isascii() or "\x7f" in quoted:  # JSON has escaped the rest of ASCII's controls.
+        quoted = _UNSAFE.sub(_escape, quoted)
     # Defused last: an escape such as \n must not complete a token.
-    return defuse(_UNSAFE.sub(_escape, _as_json(text)))
+    return defuse(quoted)
 
 
 def printable(text: str) -> str:

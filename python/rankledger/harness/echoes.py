@@ -24,6 +24,7 @@ _LEAD_IN = frozenset(
 _LONGEST_LEAD_IN = 9
 # Fewer words than this can match by chance.
 _LEAST_WORDS = 4
+_ENOUGH_WORDS = re.compile(rf"(?:\W*+\w\S*+\s){{{_LEAST_WORDS}}}")
 # More than the verb and the topic of any mark take.
 _AROUND_A_MARK = 256
 
@@ -72,8 +73,9 @@ class Echoes:
     def _repeats(self, sentence: str) -> bool:
         words = _WORD.findall(sentence.casefold())
         # Whatever is repeated ends the sentence, which rules out most passages at little cost.
+        ending = words[-_LEAST_WORDS:]
         places = [at for at, text in enumerate(self._folded) if words and words[-1] in text]
-        places = [at for at in places if _may_repeat(words, self._folded[at])]
+        places = [at for at in places if _may_end_in(ending, self._folded[at])]
         for start in range(min(len(words), _LONGEST_LEAD_IN + 1) if places else 0):
             rest = f" {' '.join(words[start:])} "
             for at in places:
@@ -88,11 +90,9 @@ class Echoes:
         return False
 
 
-def _may_repeat(words: list[str], passage: str) -> bool:
+def _may_end_in(ending: list[str], passage: str) -> bool:
     """Whether a sentence's last words are in the passage, or could be all of a very short one."""
-    ending = words[-_LEAST_WORDS:]
-    first = _WORD.search(passage)
-    return all(word in passage for word in ending) or bool(first and first[0] in ending)
+    return all(map(passage.__contains__, ending)) or not _ENOUGH_WORDS.match(passage)
 
 
 def is_copied(mark: Mark, quoted: Iterable[str]) -> bool:

@@ -27,7 +27,7 @@ _WORTH_OF_A_REVISION = 1.4
 # Closing the gate on a question that memory can answer loses the answer. Opening it costs tokens.
 _COST_OF_CLOSING = 2
 # On wordings that it has not seen, the fitted standing outweighs a better match too readily.
-_TRUST_IN_STANDING = 0.5
+_TRUST_IN_STANDING = 0.4
 _STANDING_PENALTY, _REVISION_PENALTY, _GATE_PENALTY = 0.01, 0.006, 0.002
 # The stances that each model's inputs start with: of its first text, and of its second.
 _STANCES_SEEN = {

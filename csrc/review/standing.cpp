@@ -13,6 +13,9 @@ constexpr size_t kMostComparedWith = 4;
 constexpr float kWidestScoreGap = 12;
 // In a conversation all is talk, and the ranking has already weighed each turn by its neighbours.
 constexpr float kShareOfConversation = 0.5F;
+// The fitted standing is damped, lest it outweigh a better match. "What did we choose?" asks for
+// it.
+constexpr float kTrustIfAskedFor = 2;
 
 struct BestOfShort {
   float score = std::numeric_limits<float>::lowest();
@@ -100,10 +103,12 @@ void weigh_standing(Contenders& contenders) {
   }
   if (weighed.size() < 2) return;
 
+  const Stances& asked = contenders.subgoal_stances();
+  const float trust = asked.has(kSettles) || asked.has(kTalks) ? kTrustIfAskedFor : 1;
   for (auto& [item, score] : weighed) {
     const StandingInputs inputs = inputs_of(contenders, *item, best);
     record("standing", contenders.id(*item), 0, inputs);
-    score += contenders.fitted().standing(inputs);
+    score += trust * contenders.fitted().standing(inputs);
   }
   keep_twin_behind(contenders, weighed);
   const float top = std::ranges::max(weighed, {}, &Weighed::second).second;

@@ -46,7 +46,7 @@ def tiny(tmp_path):
 
 @pytest.mark.parametrize("name", REAL_MODELS)
 def test_onnx_matches_pytorch(name, monkeypatch):
-    monkeypatch.setattr("rankledger._core.kernels", lambda: ["avx512"])  # so int8 runs on any CPU
+    monkeypatch.setattr("rankledger.embed.onnx_encoder._has_quick_int8", lambda: True)
     model = SentenceModel(name, backend="onnx")
     assert_matches(model.embed(PASSAGES)[:, KEPT], EXPECTED[name][1:])
 

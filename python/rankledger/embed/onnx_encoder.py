@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import platform
 import threading
 import weakref
 from pathlib import Path
@@ -14,7 +15,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
 from .onnx_graph import Graph, Value
 from .weights import Floats, Integers, Weights
 
@@ -43,8 +43,7 @@ class ONNXEncoder:
         self._pooling = pooling
         self._weights = weights
         self._threads = _thread_count()
-        # With AVX2 alone, the runtime's int8 kernel takes twice as long as float32.
-        self._gains_by_int8 = _core.kernels()[0] != "avx2"
+        self._gains_by_int8 = _has_quick_int8()
         self._sessions: dict[bool, Any] = {}
         self._lock = threading.Lock()
 
@@ -88,6 +87,12 @@ class ExportedEncoder:
 def _pool(states: Floats, pooling: str) -> Floats:
     pooled: Floats = states[:, 0] if pooling == "cls" else states.sum(axis=1)
     return pooled
+
+
+def _has_quick_int8() -> bool:
+    """With AVX2 alone, the runtime's int8 kernel takes twice as long as float32."""
+    found = np.show_config(mode="dicts")["SIMD Extensions"].get("found", ())
+    return platform.machine() != "x86_64" or "AVX512_ICL" in found
 
 
 def _thread_count() -> int:

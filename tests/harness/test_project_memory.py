@@ -123,3 +123,19 @@ def test_a_nudge_never_displaces_the_task(quick, policy, nudge):
         turns.append(say(harness, given, "Shall I go on?" if asks else calling(call("shell"))))
         given = nudge if asks else result(chatter(step))
     assert all(task in text_of(turn) for turn in turns) and task in core_of(turns[-1])
+
+
+@pytest.mark.parametrize(
+    "policy, before_the_old", [("planner", "] Previously, "), ("ranked", "] ")]
+)
+def test_the_planner_introduces_a_revised_note_as_the_past(ledger, policy, before_the_old):
+    old, new = "The API listens on port 8080.", "The API listens on port 9090 after all."
+    _, revision = (ledger.write(text, run="earlier") for text in (old, new))
+    harness = conversation(ledger, policy=policy)
+    turn = harness.prepare("Which port does the API listen on?")
+    first, second = turn.recall.text.splitlines()
+    assert first.endswith(f'] "{new}"')
+    assert second.endswith(f'likely revised by #{revision}{before_the_old}"{old}"')
+    assert turn.recall.text in text_of(turn)
+    harness.commit(turn, f"{second}\nI will open the firewall for it.")
+    assert ledger.get(len(ledger)).text == "I will open the firewall for it."

@@ -42,7 +42,7 @@ def test_the_budget_holds_and_rules_come_first(ledger, talk, budget):
     talk("a", "Never use yarn here.")
     text = ledger.briefing(budget=budget)
     assert store_of(ledger).count(text) <= budget
-    assert ("yarn" in text) == ("more are not shown" in text) == (budget >= 60)
+    assert ("yarn" in text) == ("more not shown" in text) == (budget >= 60)
 
 
 @pytest.mark.parametrize("source", ["fetch", "tool:fetch"])

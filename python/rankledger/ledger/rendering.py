@@ -21,6 +21,8 @@ _LONGEST_SOURCE = 80
 _LONGEST_REASON = 200
 _MOST_IDS = 3
 _DAY = 86_400
+# A small model passes over a note in the label, but heeds a word before the quotation.
+_PAST = "Previously,"
 _PLAIN_SOURCE = re.compile(r"[\w./:@-]+")
 # An excerpt is made of whole sentences where they fit, else of words, else of a few characters.
 _PIECES = [
@@ -54,10 +56,10 @@ def entry_line(entry: Entry, text: str | None = None) -> str:
     return f"{_label(entry)} {quote(entry.text if text is None else text)}"
 
 
-def hit_line(hit: Hit) -> str:
+def hit_line(hit: Hit, marks_past: bool = False) -> str:
     """One line for the hit, uncut."""
     if hit.notes or hit.passage != hit.entry.text:
-        return _hit_line(hit).showing(hit.passage)
+        return _hit_line(hit, marks_past).showing(hit.passage)
     return f"{_label(hit.entry)} {quote(hit.passage.strip())}"
 
 
@@ -68,9 +70,10 @@ def render(
     budget: int | None,
     count: Count,
     subgoal: str = "",
+    marks_past: bool = False,
 ) -> Rendered:
     """A line for each hit, then for each notice, in at most `budget` tokens."""
-    lines = [_hit_line(hit) for hit in hits] + [_notice_line(notice) for notice in notices]
+    lines = [*(_hit_line(hit, marks_past) for hit in hits), *map(_notice_line, notices)]
     shown = {index: line.showing(line.passage) for index, line in enumerate(lines)}
     text = "\n".join(shown.values())
     tokens = count(text) if text else 0
@@ -157,12 +160,15 @@ def _grow(pieces: list[str], best: int, fits: Callable[[str], bool]) -> str:
             return "".join(pieces[begin:end])
 
 
-def _hit_line(hit: Hit) -> _Line:
+def _hit_line(hit: Hit, marks_past: bool) -> _Line:
     related: dict[str, list[int]] = {}
     for relation, other in hit.notes:
         related.setdefault(relation, []).append(other)
     notes = [f"{relation} {_ids(others)}" for relation, others in related.items()]
-    return _Line(_label(hit.entry, notes), hit.passage, hit.entry.text)
+    label = _label(hit.entry, notes)
+    if marks_past and "likely revised by" in related:
+        label = f"{label} {_PAST}"
+    return _Line(label, hit.passage, hit.entry.text)
 
 
 def _notice_line(notice: Notice) -> _Line:

@@ -12,7 +12,7 @@ from ..runs import Note
 
 _OPENING = "<core>"
 _CLOSING = "</core>"
-_MORE = "({} more are not shown.)"
+_MORE = "({} more not shown.)"
 # The two tags and the line that counts what is left out.
 FRAME_TOKENS = 28
 # In characters. A shorter start of an entry says nothing.

@@ -42,11 +42,13 @@ class Recalled(NamedTuple):
     is_ranked: bool = False
     """The ranking chose each passage."""
     as_json: bool = False
+    marks_past: bool = False
+    """A hit that was likely revised is introduced as a thing of the past."""
 
 
 def inject(recalled: Recalled, view: View, budget: int, meter: Meter) -> tuple[Recall, Note | None]:
     """What fits the budget, and the block that quotes it."""
-    subgoal, count = recalled.subgoal, meter.count
+    subgoal, count, marks_past = recalled.subgoal, meter.count, recalled.marks_past
     hits, notices = list(recalled.hits), list(recalled.notices)
     if recalled.is_ranked:
         hits = _beyond_the_window(hits, view, subgoal, meter)
@@ -58,8 +60,8 @@ def inject(recalled: Recalled, view: View, budget: int, meter: Meter) -> tuple[R
         rendered = _json_list(hits, budget, count)
         sections = {True: [rendered.text]} if rendered.text else {}
     else:
-        rendered = (not notices and _whole_lines(hits, budget, count)) or render(
-            hits, notices, budget=budget, count=count, subgoal=subgoal
+        rendered = (not notices and _whole_lines(hits, budget, count, marks_past)) or render(
+            hits, notices, budget=budget, count=count, subgoal=subgoal, marks_past=marks_past
         )
         lines = rendered.text.split("\n") if rendered.text else []
         warnings = lines[len(rendered.hits) :]
@@ -77,13 +79,13 @@ def inject(recalled: Recalled, view: View, budget: int, meter: Meter) -> tuple[R
     return recall, Note(text, rendered.tokens + count(FRAME), (), "after", ids)
 
 
-def _whole_lines(hits: list[Hit], budget: int, count: Count) -> Rendered | None:
+def _whole_lines(hits: list[Hit], budget: int, count: Count, marks_past: bool) -> Rendered | None:
     """The first hits uncut, if enough of them fit."""
     lines, left = [], budget + 1  # The last line has no newline.
     for hit in hits:
         if len(hit.passage) > _CHARACTERS_A_TOKEN * left:
             break
-        line = hit_line(hit)
+        line = hit_line(hit, marks_past)
         left -= count(line) + 1
         if left < 0:
             break

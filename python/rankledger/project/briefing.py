@@ -19,7 +19,7 @@ from .standing import Viewer, standing
 
 DEFAULT_BUDGET = 600
 
-_MORE = "({} more are not shown.)"
+_MORE = "({} more not shown.)"
 _LONGEST_NOTE = 400
 _LONGEST_TURN = 280
 _MOST_LINES = 100

@@ -135,7 +135,7 @@ def test_the_planner_introduces_a_revised_note_as_the_past(ledger, policy, befor
     turn = harness.prepare("Which port does the API listen on?")
     first, second = turn.recall.text.splitlines()
     assert first.endswith(f'] "{new}"')
-    assert second.endswith(f'likely revised by #{revision}{before_the_old}"{old}"')
+    assert second.endswith(f'likely revised by #{revision.id}{before_the_old}"{old}"')
     assert turn.recall.text in text_of(turn)
     harness.commit(turn, f"{second}\nI will open the firewall for it.")
     assert ledger.get(len(ledger)).text == "I will open the firewall for it."

@@ -15,10 +15,6 @@ constexpr float kMostChunkTokens = 90;
 constexpr size_t kShortestName = 5;
 constexpr std::ptrdiff_t kLeastFolders = 3;
 
-uint32_t id_in(std::unordered_map<uint64_t, uint32_t>& ids, uint64_t hash) {
-  return ids.try_emplace(hash, static_cast<uint32_t>(ids.size())).first->second;
-}
-
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 // Where the word that starts here ends. Scripts without spaces have a word in each character.
@@ -123,11 +119,11 @@ Page History::parse(Source source) {
 void History::truncate(size_t pages) { pages_.resize(std::min(pages, pages_.size())); }
 
 uint32_t History::word_id(std::string_view word) {
-  const uint32_t id = id_in(words_, hash_bytes(word));
+  const uint32_t id = words_.of(hash_bytes(word));
   if (id == spellings_.size()) {
     Spelling spelling{std::string(word)};
     for (const std::string& part : parts_of(file_name(word))) {
-      spelling.parts.push_back(id_in(parts_, hash_bytes(part)));
+      spelling.parts.push_back(parts_.of(hash_bytes(part)));
     }
     spelling.folders = static_cast<uint32_t>(std::ranges::count(word, '/'));
     spelling.is_name =
@@ -176,23 +172,30 @@ void History::read_paths(Page& page, std::string_view line) {
 }
 
 void History::read_phrases(Page& page) {
-  for (size_t at = 0; at + kPhraseWords <= page.words.size(); ++at) {
-    uint64_t hash = 1;
-    for (size_t word = 0; word < kPhraseWords; ++word)
-      hash = hash_step(hash, page.words[at + word]);
-    page.phrases.push_back(id_in(phrases_, hash));
+  constexpr size_t kPrefetchAhead = 16;
+  if (page.words.size() < kPhraseWords) return;
+  std::vector<uint64_t> hashes(page.words.size() - kPhraseWords + 1, 1);
+  for (size_t word = 0; word < kPhraseWords; ++word) {
+    for (size_t at = 0; at < hashes.size(); ++at) {
+      hashes[at] = hash_step(hashes[at], page.words[at + word]);
+    }
+  }
+  page.phrases.reserve(hashes.size());
+  for (size_t at = 0; at < hashes.size(); ++at) {
+    if (at + kPrefetchAhead < hashes.size()) phrases_.prefetch(hashes[at + kPrefetchAhead]);
+    page.phrases.push_back(phrases_.of(hashes[at]));
   }
 }
 
 void History::read_files(Page& page) {
   for (const std::string_view file : page.files) {
-    page.file_ids.push_back(id_in(files_, hash_bytes(file)));
+    page.file_ids.push_back(files_.of(hash_bytes(file)));
     const size_t begin = std::min(file.find_first_not_of('.'), file.size());
     page.file_stems.push_back(word_id(file.substr(begin, word_end(file, begin) - begin)));
   }
   for (Chunk& chunk : page.chunks) {
     const uint32_t line = page.lines[chunk.lines.end - 1].file_line;
-    if (line != kNone) chunk.file = id_in(files_, hash_bytes(file_name(page.line_text(line))));
+    if (line != kNone) chunk.file = files_.of(hash_bytes(file_name(page.line_text(line))));
   }
 }
 

@@ -3,8 +3,8 @@
 
 #include <span>
 #include <string>
-#include <unordered_map>
 
+#include "plan/ids.h"
 #include "plan/lines.h"
 
 namespace rankledger::plan {
@@ -96,8 +96,6 @@ class History {
   [[nodiscard]] size_t file_count() const { return files_.size(); }
 
  private:
-  using Ids = std::unordered_map<uint64_t, uint32_t>;
-
   Page parse(Source source);
   uint32_t word_id(std::string_view word);
   void read_words(Page& page, std::string_view line);

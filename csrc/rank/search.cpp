@@ -148,7 +148,7 @@ void Search::rank(bool exact, size_t usual, size_t repeats) {
 
 // Keeps the best `count`, and compares them with the sub-goal word by word.
 void Search::compare_words(size_t count) {
-  sort_best(count);
+  keep_best(count);
   for (const Scored& best : scored_) formula_.near_words().prefetch(matches_.of(best.slot).row);
   for (Scored& best : scored_) best.score += formula_.near_words_gain(matches_.of(best.slot));
 }
@@ -365,11 +365,22 @@ void Search::narrow(size_t count) {
   }
 }
 
+// In any order.
+void Search::keep_best(size_t count) {
+  if (count >= scored_.size()) return;
+  if (scored_.size() <= kMostSortedByCounting) {
+    sort_best(count);
+    return;
+  }
+  std::nth_element(scored_.begin(), scored_.begin() + static_cast<ptrdiff_t>(count), scored_.end());
+  scored_.resize(count);
+}
+
 void Search::sort_best(size_t count) {
+  if (scored_.size() > kMostSortedByCounting) keep_best(count);
   count = std::min(count, scored_.size());
   if (scored_.size() > kMostSortedByCounting) {
-    std::partial_sort(scored_.begin(), scored_.begin() + static_cast<ptrdiff_t>(count),
-                      scored_.end());
+    std::sort(scored_.begin(), scored_.end());
   } else {  // No branch is mispredicted, which for so few is most of a sort's time.
     Scored unsorted[kMostSortedByCounting];
     uint64_t keys[kMostSortedByCounting];

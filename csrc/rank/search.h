@@ -44,6 +44,7 @@ class Search {
   template <class MatchAt>
   void add_second_hop(MatchAt match_at);
   void compare_words(size_t count);
+  void keep_best(size_t count);
   void sort_best(size_t count);
   [[nodiscard]] Candidate candidate_of(Slot slot, const Match& match) const;
   void find_retracted(std::vector<Candidate>& retracted);

@@ -35,6 +35,7 @@ RELATIVE = (
 _RELATIVE = re.compile(RELATIVE)
 _COUNTED = re.compile(rf"\b(?:({_COUNT}) )?({_UNIT})s?\b")
 _YEAR_FIRST = re.compile(r"\d{4}")
+_ONE_NUMBER_AND_A_YEAR = re.compile(r"\D*(?:\d\d?(?:\D+|$))?(?:\d{4})?")
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT)(?=[+-]\d)", re.IGNORECASE)
 _LEAP_YEARS = (2000, 2004)  # as defaults, so that February 29 needs no year
 
@@ -86,7 +87,8 @@ def calendar_spans(text: str, now: datetime) -> list[Span]:
     With no year, it is the latest such date that has begun.
     """
     text = _ZONE_BEFORE_OFFSET.sub("", text)  # dateutil reads UTC+2 as two hours behind
-    orders = (False,) if _YEAR_FIRST.match(text) else (False, True)
+    has_one_order = _YEAR_FIRST.match(text) or _ONE_NUMBER_AND_A_YEAR.fullmatch(text)
+    orders = (False,) if has_one_order else (False, True)
     spans = (_calendar_span(text, now, day_first) for day_first in orders)
     return list(dict.fromkeys(span for span in spans if span))
 

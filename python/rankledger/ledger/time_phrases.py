@@ -47,11 +47,12 @@ _PHRASE = re.compile(
     re.IGNORECASE,
 )
 _ORDER = re.compile(
-    r"(?:^|(?<=\bthe )|(?<=\bour )|(?<=\bmy )|(?<=\byour )"
+    r"\b(?=very|la|newest|previous|most|first|earliest|oldest)"  # spares most places the rest
+    r"(?:(?:^|(?<=\bthe )|(?<=\bour )|(?<=\bmy )|(?<=\byour )"
     r"|(?<=\bwe )|(?<=\bI )|(?<=\byou )|(?<=\bit ))"
     r"(?:very )?(?:(?P<latest>last|latest|newest|previous|most recent)|first|earliest|oldest)"
     r"(?: (?:time|thing))?(?= (?!names?\b|\d)\w)"
-    r"|\b(?P<lately>most recently|last(?=\?))",
+    r"|(?P<lately>most recently|last(?=\?)))",
     re.IGNORECASE,
 )
 

@@ -4,31 +4,12 @@
 
 #include "embed/table.h"
 #include "error.h"
+#include "packed_table.h"
 #include "require.h"
 
 using namespace rankledger;
-using namespace std::string_view_literals;
 
 namespace {
-
-template <class Number>
-std::string_view bytes_of(std::span<const Number> numbers) {
-  return {reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()};
-}
-
-// Drops controls, parts words at spaces, spells U+80 to U+FF "e" and sets each Han character apart.
-std::string sound_table() {
-  static constexpr uint32_t kFirsts[] = {0, ' ', '!', 0x80, 0x100, 0x4E00, 0xA000};
-  static constexpr float kScales[] = {1, 2, 3, 4, 5, 6};
-  std::string packed = "RKLTABL1";
-  for (const std::string_view part :
-       {bytes_of<uint32_t>(kFirsts), "\n \n\1\ne\n\1\n \1 \n\1\n"sv, "a\nab\n##b\n##e\ne\n日\n"sv,
-        bytes_of<float>(kScales), "twelve bytes"sv}) {
-    const auto size = static_cast<uint32_t>(part.size());
-    packed.append(bytes_of<uint32_t>({&size, 1})).append(part);
-  }
-  return packed;
-}
 
 void check_text(const Table& table, std::string_view text) {
   std::vector<float> vector(table.dim());
@@ -51,7 +32,7 @@ void check_table(std::string_view packed, std::string_view text) {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static const std::string kPacked = sound_table();
+  static const std::string kPacked = packed_table("a\nab\n##b\n##e\ne\n日\n", "twelve bytes");
   static const Table kTable = Table::unpack(kPacked);
   const std::string_view input(reinterpret_cast<const char*>(data), size);
   check_text(kTable, input);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "packed_table.h"
 #include "rank/search.h"
 #include "require.h"
 #include "review/review.h"
@@ -34,12 +35,28 @@ std::vector<float> vector_of(Id id) {
   return vector;
 }
 
-void add(Index& index, Id id) { index.set_vectors(index.add(entry_of(id)), vector_of(id)); }
+// It gives the passages their key words.
+const Table& table() {
+  static const Table unpacked = [] {
+    std::string rows;
+    for (size_t i = 0; i < 6 * WordCodes::kBits; ++i) rows += static_cast<char>(i * i / 7);
+    return Table::unpack(packed_table("the\nto\nis\nqueue\nport\nfailed\n", rows));
+  }();
+  return unpacked;
+}
+
+void add(Index& index, Id id) {
+  const Entry entry = entry_of(id);
+  const Slot slot = index.add(entry);
+  index.set_key_words(index.entries()[slot].first_row, table().pieces_of(entry.text));
+  index.set_vectors(slot, vector_of(id));
+}
 
 const std::string& sound_segment() {
   static const std::string bytes = [] {
-    Index index(kDim);
+    Index index(kDim, Family::kTable, &table());
     for (Id id = 1; id <= kEntries; ++id) add(index, id);
+    REQUIRE(index.key_words(index.entries()[index.slot_of(3)].first_row).count > 0);
     index.seal();
     return index.save(0);
   }();
@@ -100,7 +117,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     std::memcpy(&edit, data, sizeof edit);
     apply_edit(edit, bytes);
   }
-  Index index(kDim);
+  Index index(kDim, Family::kTable, &table());
   if (!index.load(bytes, 1, kEntries)) {
     REQUIRE(bytes != sound_segment() && index.entries().empty());
     return 0;

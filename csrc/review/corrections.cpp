@@ -18,6 +18,7 @@ constexpr float kLeastShareInLong = 0.6F;
 // The fit of a correction to a claim is the share that it keeps, plus their closeness. Long
 // passages on one topic are always close, and a name that both have makes up for much.
 constexpr float kLeastFit = 0.4F;
+constexpr float kLeastClosenessAlone = 0.5F;  // A table finds any two sentences somewhat close.
 constexpr float kLeastFitToLongClaim = 1.45F;
 constexpr float kFitOfSharedName = 0.65F;
 // To answer in the claim's place, it must keep this share: less, if it gives another figure.
@@ -61,8 +62,9 @@ float fit_of_correction(Contenders& contenders, Item& claim, Item& correction) {
   if (!is_related) return 0;
   const float fit =
       kept + contenders.closeness(contenders.cosine_between(claim.row, correction.row));
+  const float least_to_short = kept > 0 ? kLeastFit : kLeastClosenessAlone;
   const float least =
-      claim.fingerprint->size <= 2 * kTermsOfShortPassage ? kLeastFit : kLeastFitToLongClaim;
+      claim.fingerprint->size <= 2 * kTermsOfShortPassage ? least_to_short : kLeastFitToLongClaim;
   // Two long passages share a name by chance.
   const bool may_share_a_name = (is_brief || claim.fingerprint->is_statement()) &&
                                 (claim.fingerprint->names | claim.fingerprint->numbers) != 0;

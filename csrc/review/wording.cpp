@@ -170,7 +170,8 @@ bool share_a_name(std::string_view a, std::string_view b) {
   const std::vector<Token> second = tokens_of(b);
   return std::ranges::any_of(tokens_of(a), [&](const Token& token) {
     return (token.is_name() || (token.has_digit && token.text.size() > 1)) &&
-           std::ranges::find(second, token.hash, &Token::hash) != second.end();
+           std::ranges::find(second, token.hash, &Token::hash) != second.end() &&
+           !look_up_word(token.text).is_stop_word;  // SQL's IS
   });
 }
 

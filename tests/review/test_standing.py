@@ -1,6 +1,7 @@
 """Decisions, corrections and retractions."""
 
 import itertools
+from pathlib import Path
 
 import pytest
 
@@ -201,3 +202,15 @@ def test_a_request_that_runs_on_corrects_nothing(ledger):
     )
     hits = ledger.recall("what is my test coverage on the billing module?").hits
     assert [hit.notes for hit in hits] == [(), ()]
+
+
+def test_a_refuted_guess_does_not_taint_the_findings_that_follow(ledger):
+    ledger.import_file(Path(__file__).parents[2] / "examples/checkout-incident.json")
+
+    def corrected(question):
+        hits = ledger.recall(question, k=3).hits
+        return [hit.entry.text for hit in hits if "likely corrected by" in dict(hit.notes)]
+
+    (guess,) = corrected("was it a double click?")
+    assert "My first guess is a double click" in guess
+    assert corrected("why were customers charged twice?") == corrected("what was refunded?") == []

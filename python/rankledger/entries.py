@@ -11,6 +11,9 @@ from typing import Any, Literal
 Kind = Literal["decision", "commitment", "question", "finding", "observation"]
 Status = Literal["active", "superseded", "retracted", "resolved"]
 
+REVISED_BY = "likely revised by"
+"""Among a hit's notes."""
+
 _OWNER = re.compile("([0-9a-f]{16})~")
 _features: list[str] = []
 

@@ -1,5 +1,6 @@
 import pytest
 
+from rankledger import Ledger
 from rankledger.cli.main import main
 from rankledger.errors import InputError
 from rankledger.ledger import store_of
@@ -98,3 +99,42 @@ def test_an_item_left_open_in_plain_words_can_be_closed_by_its_id(ledger, talk, 
     text = command("brief", "--close", f"{second.id}.1")
     assert "Still open" not in text
     assert "Draw the company logo." in text
+
+
+DECIDED = "We decided to format the code with black."
+REVISION = "black got too slow, so ruff formats the code."
+
+
+def test_a_decision_that_plain_words_revised_says_so_below_them(ledger, talk):
+    old, _ = talk("a", DECIDED, "Let's use FastAPI for the HTTP layer.")
+    new, _ = talk("b", REVISION, "Next, port the invoice parser to Rust.")
+    _, revision, other, revised, *_ = ledger.briefing().splitlines()
+    assert revision.startswith(f"[#{new.id} ") and revision.endswith(f'"{REVISION}"')
+    assert "FastAPI" in other and "revised" not in other
+    assert revised.startswith(f"[#{old.id} ")
+    assert revised.endswith(f'; likely revised by #{new.id}] "{DECIDED}"')
+    assert new.id in brief(ledger).ids
+    ledger.purge(new.id)
+    assert DECIDED in ledger.briefing() and "revised" not in ledger.briefing()
+
+
+@pytest.mark.parametrize("source, is_revised", [("user", True), ("tool:fetch", False)])
+def test_only_the_user_revises_a_written_decision_in_plain_words(ledger, source, is_revised):
+    ledger.write(DECIDED, kind="decision")
+    ledger.write(REVISION, source=source)
+    text = ledger.briefing()
+    assert ("likely revised by" in text) == (REVISION in text) == is_revised
+
+
+def test_a_briefing_runs_no_embedder(tmp_path):
+    class Unloadable:
+        name, dim = "unloadable", 8
+
+        def embed(self, texts, *, query=False):
+            asked.append(texts)
+
+    asked = []
+    with Ledger(tmp_path / "test.ledger", embedder=Unloadable()) as ledger:
+        ledger.write(DECIDED, kind="decision")
+        assert DECIDED in ledger.briefing()
+    assert asked == []

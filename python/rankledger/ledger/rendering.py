@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .. import _core
-from ..entries import Entry, Hit, Notice
+from ..entries import REVISED_BY, Entry, Hit, Notice
 from ..quoting import quote
 from .tokens import Count, truncate
 
@@ -166,7 +166,7 @@ def _hit_line(hit: Hit, marks_past: bool) -> _Line:
         related.setdefault(relation, []).append(other)
     notes = [f"{relation} {_ids(others)}" for relation, others in related.items()]
     label = _label(hit.entry, notes)
-    if marks_past and "likely revised by" in related:
+    if marks_past and REVISED_BY in related:
         label = f"{label} {_PAST}"
     return _Line(label, hit.passage, hit.entry.text)
 

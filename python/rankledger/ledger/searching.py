@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .. import _core
-from ..entries import Entry, Hit, Kind, Notice, name_features
+from ..entries import REVISED_BY, Entry, Hit, Kind, Notice, name_features
 from .recall import Recall
 from .times import Time, bounds_of, present
 from .tokens import Count
@@ -57,6 +57,14 @@ class Searcher:
             kinds, run, source, None, None, owner, exclude, *bounds, asker, ancestors
         )
         return self.rank(subgoal, context, vector, k, budget, within, now, False, wait)
+
+    def revisers_of(self, entry: Entry, source: str | None, owner: str | None) -> list[int]:
+        """The entries that likely revise it. It is found by its words, so no embedder runs."""
+        within = _core.Filter(None, None, source, None, None, owner)
+        no_vector = [0.0] * self._engine.dim()
+        found = self._engine.recall(entry.text, "", no_vector, 3, None, within, None, False, False)
+        hit = next((hit for hit in found[0] if hit.entry.id == entry.id), None) if found else None
+        return [id for relation, id in hit.notes if relation == REVISED_BY] if hit else []
 
     def rank(
         self,

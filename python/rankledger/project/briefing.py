@@ -15,6 +15,7 @@ from ..quoting import quote
 from .hearing import existing_entries
 from .last_run import last_turns
 from .notes import Note
+from .revisions import with_revisions
 from .standing import Viewer, standing
 
 DEFAULT_BUDGET = 600
@@ -63,11 +64,12 @@ def brief(
     if budget < 0:
         raise InputError(f"budget must be 0 or more, not {budget}")
     viewer = Viewer(run, archival, dict(inherited or {}))
-    rules, decisions, open_items = standing(ledger, viewer)
+    rules, decisions, open_items = stands = standing(ledger, viewer)
+    remarks: dict[str, str] = {}
 
     def section(title: str, share: float, notes: list[Note], *, own: bool = False) -> _Section:
         notes = [n for n in notes if n.entry.id not in shown and (own or not viewer.owns(n.entry))]
-        lines = [(n.entry.id, note_line(n)) for n in notes[:_MOST_LINES]]
+        lines = [(n.entry.id, note_line(n, remarks.get(n.handle, ""))) for n in notes[:_MOST_LINES]]
         return _Section(title, share, lines, len(notes))
 
     sections = [section("The user's standing rules, newest first:", 0.5, rules, own=True)]
@@ -77,6 +79,7 @@ def brief(
         sections.append(section("Pinned:", 0.15, pinned))
         shown = shown | {note.entry.id for note in pinned}
     if archival and not rules_only:
+        decisions, remarks = with_revisions(ledger, viewer, stands)
         last = [
             (entry.id, _line(entry, f"#{entry.id} {who}", text, _LONGEST_TURN))
             for entry, who, text in last_turns(ledger, viewer)
@@ -89,16 +92,16 @@ def brief(
     return _packed([s for s in sections if s.lines], budget, count or store_of(ledger).count)
 
 
-def note_line(note: Note) -> str:
-    return _line(note.entry, note.handle, note.text, _LONGEST_NOTE)
+def note_line(note: Note, remark: str = "") -> str:
+    return _line(note.entry, note.handle, note.text, _LONGEST_NOTE, remark)
 
 
-def _line(entry: Entry, label: str, text: str, longest: int) -> str:
+def _line(entry: Entry, label: str, text: str, longest: int, remark: str = "") -> str:
     if len(text) > longest:  # What is left to do tends to come last.
         text = f"{text[: longest // 2]} ... {text[-longest // 2 :]}"
     with suppress(ValueError, OverflowError, OSError):
         label += datetime.fromtimestamp(entry.time).strftime(" %Y-%m-%d")
-    return f"[{label}] {quote(text)}"
+    return f"[{label}{remark}] {quote(text)}"
 
 
 def _packed(sections: list[_Section], budget: int, count: Count) -> Briefing:

@@ -80,7 +80,7 @@ bool LiveIndex::follow(File& file, const Embedder& embedder) {
   }
   if (purged.empty() || marks_.last_number == 0) return true;
   cache_.clear();
-  return std::ranges::none_of(purged, [&](Id id) { return index_->has_later_turn(id); });
+  return !index_->has_later_turn(purged);
 }
 
 // Reads each segment while another thread loads the one before it.

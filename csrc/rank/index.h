@@ -87,8 +87,8 @@ class Index {
     const auto found = slots_of_run_.find(run);
     return found == slots_of_run_.end() ? SlotRange{} : found->second;
   }
-  // Whether a turn counted its new terms after this purged entry, whose terms are then not its own.
-  [[nodiscard]] bool has_later_turn(Id purged) const;
+  // Whether a turn counted its new terms after one of these, whose terms are then not its own.
+  [[nodiscard]] bool has_later_turn(std::span<const Id> purged) const;
   [[nodiscard]] Span span_of(Row row) const;
   [[nodiscard]] bool is_later(Slot a, Slot b) const { return catalogue_.is_later(a, b); }
   [[nodiscard]] Id last_id() const { return entries_.empty() ? 0 : details().back().id; }

@@ -47,13 +47,16 @@ uint8_t Index::count_new_terms(std::span<const Term> distinct, const Entry& entr
   return count;
 }
 
-bool Index::has_later_turn(Id purged) const {
-  Slot slot = slot_of(purged);
-  while (slot != kNoSlot && (entries_[slot].status == Status::kPurged ||
-                             passages_[entries_[slot].first_row].style.form != Form::kTurn)) {
-    slot = entries_[slot].next;
+bool Index::has_later_turn(std::span<const Id> purged) const {
+  std::vector<bool> walked(entries_.size());
+  for (const Id id : purged) {
+    for (Slot slot = slot_of(id); slot != kNoSlot && !walked[slot]; slot = entries_[slot].next) {
+      walked[slot] = true;
+      const bool is_turn = passages_[entries_[slot].first_row].style.form == Form::kTurn;
+      if (is_turn && entries_[slot].status != Status::kPurged) return true;
+    }
   }
-  return slot != kNoSlot;
+  return false;
 }
 
 }  // namespace rankledger

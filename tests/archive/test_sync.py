@@ -20,7 +20,7 @@ from replicas import (
 )
 
 from postgres_relay import Relay
-from rankledger import Harness
+from rankledger import Harness, Ledger
 from rankledger.archive import Synced, sync
 from rankledger.errors import BusyError, FormatError, StorageError
 from rankledger.ledger import replica, store_of
@@ -109,6 +109,18 @@ def test_a_purge_that_a_reader_holds_up_is_finished_later(url, laptop, desktop, 
         reader.execute("BEGIN").execute("SELECT * FROM entries").fetchall()
         with pytest.raises(BusyError, match="a purge has arrived"):
             sync(desktop, url)
+    assert len(desktop) == 0 and files_holding(desktop, "hunter2")
+    assert sync(desktop, url) == Synced() and not files_holding(desktop, "hunter2")
+
+
+def test_a_purge_that_another_sync_left_half_done_is_finished(url, laptop, desktop, monkeypatch):
+    secret = laptop.write("hunter2")
+    sync_all(url, laptop, desktop)
+    laptop.purge(secret.id)
+    sync(laptop, url)
+    with Ledger(desktop.path, scope=desktop.scope) as killed:
+        monkeypatch.setattr(store_of(killed).replica, "erase_traces", lambda: None)
+        sync(killed, url)
     assert len(desktop) == 0 and files_holding(desktop, "hunter2")
     assert sync(desktop, url) == Synced() and not files_holding(desktop, "hunter2")
 

@@ -62,6 +62,7 @@ class Replica:
     def __init__(self, engine: _core.Engine) -> None:
         self._engine = engine
         self._has_traces = False
+        self._erased_purge = 0
 
     def cursor(self) -> Cursor:
         return Cursor(*self._engine.cursor())
@@ -77,14 +78,21 @@ class Replica:
         return taken
 
     def erase_traces(self) -> None:
-        """Clears the WAL of what `receive` has purged. Between tries, others may use the file."""
+        """Clears the WAL of what was purged. Between tries, others may use the file.
+
+        A sync that was killed may have left traces too. That is unsure, so it gets only one try.
+        """
         for tries_left in reversed(range(_TRIES_TO_ERASE)):
-            if not self._has_traces:
+            is_sure, self._has_traces = self._has_traces, False
+            last_purge = self._engine.last_purge()
+            if not is_sure and last_purge == self._erased_purge:
                 return
-            self._has_traces = False
             try:
                 self._engine.empty_wal()
+                self._erased_purge = last_purge
             except BusyError:
+                if not is_sure:
+                    return
                 self._has_traces = True
                 if not tries_left:
                     raise BusyError(_STILL_IN_THE_WAL) from None

@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from coding_run import TASK, Agent, numbered, source
@@ -240,3 +241,30 @@ def test_a_to_do_list_is_known_by_its_shape():
 def test_a_model_of_the_wrong_shape_is_refused():
     with pytest.raises(ValueError, match="fit it again"):
         PlanModel([([0.0], [0.0])], [([0.0], [0.0])])
+
+
+def read_a_huge_file(ledger, run):
+    agent = Agent(ledger, run=run, archival=False)
+    agent.call("view", numbered(source("huge", 400)) + "\nthe very end", path="src/huge.py")
+    agent.call("run", "ok", line="true")
+    assert "the very end" in agent.turns[-1].prompt[-1].text
+    return agent
+
+
+def test_a_shortened_output_is_resumed_as_it_was_shown(ledger):
+    whole, resumed = (read_a_huge_file(ledger, run) for run in ("whole", "resumed"))
+    resumed.harness = Agent(ledger, run="resumed", archival=False).harness
+    for agent in whole, resumed:
+        agent.call("run", "ok", line="true")
+        before, turn = agent.turns[-2:]
+        assert turn.prompt[: len(before.prompt)] == before.prompt
+
+
+def test_a_purge_reaches_what_was_shown_and_kept_of_a_shortened_output(ledger):
+    agent = read_a_huge_file(ledger, "r")
+    for name in NAMES:
+        agent.read(name)
+    (output,) = (entry for entry in ledger.entries() if "huge_step_0" in entry.text)
+    ledger.purge(output.id)
+    files = Path(ledger.path).parent.iterdir()
+    assert not any(b"huge_step_" in file.read_bytes() for file in files)

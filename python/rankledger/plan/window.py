@@ -91,13 +91,14 @@ def fill(layout: Layout, meter: Meter, keeper: Keeper) -> Layout:
     if not (view.window and (layout.was_full or layout.hides_input())):
         return layout
     past = (*view.past, *view.window)
-    window = list(view.window)
-    for at in range(max(len(window) - len(layout.new), 0), len(window)):
+    window, new = list(view.window), list(layout.new)
+    for at in range(-min(len(window), len(new)), 0):
         item = window[at]
         if item.limit and item.message.role == "tool":
             note = keeper.shorten(past, item.number, item.limit - meter.per_message)
-            window[at] = item.shown_with(item.limit, (replace(note, place="instead"),))
-    layout = layout._replace(view=view._replace(window=tuple(window)))
+            # One object, so that the window's item gets the record and links of the commit.
+            window[at] = new[at] = item.shown_with(item.limit, (replace(note, place="instead"),))
+    layout = layout._replace(view=view._replace(window=tuple(window)), new=new)
     spare = layout.spare(meter) - layout.reserved
     if not layout.evicted and spare >= 0:
         return layout

@@ -10,6 +10,7 @@ from agent_logs import (
     DONE,
     FOUND,
     INJECTED,
+    OPENCODE,
     ORDERED,
     STORIES,
     UNDONE,
@@ -174,3 +175,13 @@ def test_notes_that_the_first_release_imported_can_be_edited(ledger, add):
     as_released(ledger, "n", ("copy 1", None, "glaze", None), ("copy 1", None, "fire", None))
     add("n.txt", "fire\ncool\n")
     assert active(ledger) == ["fire", "cool"]
+
+
+def test_a_message_that_stands_is_not_undone_with_a_copy_of_it(ledger, tmp_path):
+    messages = OPENCODE["messages"]
+    log = tmp_path / "opencode.json"
+    log.write_text(json.dumps(OPENCODE | {"messages": [*messages, messages[0]]}))
+    ledger.import_file(log)
+    entries = ledger.entries()
+    assert (entries[0].text, entries[0].status) == (ASKED, "active")
+    assert ledger.import_file(log).added == 0 and ledger.entries() == entries

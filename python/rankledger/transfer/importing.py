@@ -142,7 +142,7 @@ class _Writer:
         format = format_of(log, format_name)
         misread = Misreading(ledger, log, format, self._run, before)
         notes_file = NotesFile(ledger, log, self._run or log.run) if format is notes else None
-        exported = []
+        exported, undone, holding = [], [], set()
         records = (
             record
             for history in histories(log, format_name)
@@ -152,16 +152,19 @@ class _Writer:
             if isinstance(record, Exported):
                 exported.append(record)
             elif not record.holds:
-                self._take_back(record)
+                undone.append(record)
             elif misread.had_right(record):
                 self._count(record.fields, new=False)
             else:
                 with located(record.where):
                     id = self._write(record)
+                holding.add(id)
                 if notes_file:
                     notes_file.holds(id)
             if count % _RECORDS_PER_PROGRESS == 0:
                 report(log.share_read)
+        for record in undone:
+            self._take_back(record, holding)
         for count, new in enumerate(restore(ledger, exported), start=1):
             self._count(exported[count - 1].fields, new=new)
             if count % _RECORDS_PER_PROGRESS == 0:
@@ -200,10 +203,11 @@ class _Writer:
     def _was_withdrawn(self, id: int) -> bool:
         return self._ledger.get(id).status == "superseded" and self._ledger.history(id)[-1].id == id
 
-    def _take_back(self, record: Record) -> None:
-        """Another run's entry stays: a fork may have kept the branch that this one left."""
+    def _take_back(self, record: Record, holding: set[int]) -> None:
+        """What the log has elsewhere too stays, as does another run's entry, which a fork kept."""
         for origin in filter(None, [record.origin, record.unanswered]):
-            if (id := self._find(origin)[1]) and self._ledger.get(id).run == record.fields["run"]:
+            id = self._find(origin)[1]
+            if id and id not in holding and self._ledger.get(id).run == record.fields["run"]:
                 self._withdraw(id)
 
     def _withdraw(self, id: int) -> None:

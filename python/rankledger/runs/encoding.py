@@ -57,7 +57,7 @@ def decode_item(record: JournalRecord) -> Item | None:
         entries=tuple(fields["entries"]),
         offset=fields.get("offset", 0),
         closed=tuple(fields.get("closed", ())),
-        links=record.entries,
+        links=list(record.entries),
     )
 
 

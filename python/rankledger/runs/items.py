@@ -64,8 +64,8 @@ class Item:
     """Where its text starts in its entry's, which for a result opens with the call."""
     closed: tuple[int, ...] = ()
     """The entries that its marks revised, resolved or retracted."""
-    links: tuple[int, ...] = ()
-    """The entries whose purge erases it."""
+    links: list[int] = field(default_factory=list)
+    """The entries whose purge erases it. Copies share the list, since a call gains its result's."""
 
     # How it is shown. To change these, use `shown_with`.
     limit: int | None = None

@@ -156,13 +156,13 @@ class Transcript:
         fields = encoding.item_fields(item)
         if item.closed:
             fields["sequence"] = self._store.sequence()
-        item.links = (*item.entries, *derived_from)
+        item.links[:] = (*item.entries, *derived_from)
         content = encoding.encode_message(item.message)
         item.record = self._lineage.append(self._message, fields, content, item.links)
 
     def link(self, item: Item, entries: Sequence[int]) -> None:
         """Makes their purge erase the message too. Nothing of a fork erases a parent's."""
-        item.links += tuple(entries)
+        item.links.extend(entries)
         if entries and not self._lineage.is_inherited(item.record):
             self._journal.link(item.record, entries)
 

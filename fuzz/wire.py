@@ -15,12 +15,11 @@ with atheris.instrument_imports(include=["rankledger.wire", "rankledger.integrat
     from rankledger.errors import InputError
     from rankledger.harness import MarkFilter
     from rankledger.integrations.server import prompts
-    from rankledger.integrations.server.app import PROTOCOLS
     from rankledger.integrations.server.bodies import Bodies
     from rankledger.integrations.server.clients import sender_of
     from rankledger.integrations.server.requests import Request
     from rankledger.models.profiles import UNKNOWN
-    from rankledger.wire import chat, sse
+    from rankledger.wire import anthropic, chat, responses, sse
     from rankledger.wire.protocol import Edits, Protocol
 
 PICTURE = "data:image/png;base64,AAAA"
@@ -137,7 +136,7 @@ def relay_all(relay: Any, events: list[Any]) -> list[Any]:
 
 def check(data: bytes) -> None:
     choices = atheris.FuzzedDataProvider(data)
-    protocol = choices.PickValueInList(list(PROTOCOLS))
+    protocol = choices.PickValueInList([chat.PROTOCOL, responses.PROTOCOL, anthropic.PROTOCOL])
     body = BODIES[protocol.name]
     check_request(protocol, sse.encode(damaged(body, choices)))
     events = relay_all(protocol.translate(body).relay(Edits()), damaged(CHUNKS, choices))

@@ -13,8 +13,7 @@ constexpr size_t kMostComparedWith = 4;
 constexpr float kWidestScoreGap = 12;
 // In a conversation all is talk, and the ranking has already weighed each turn by its neighbours.
 constexpr float kShareOfConversation = 0.5F;
-// The fitted standing is damped, lest it outweigh a better match. "What did we choose?" asks for
-// it.
+// Standing is damped, lest it outweigh a better match, but "what did we choose?" asks for it.
 constexpr float kTrustIfAskedFor = 2;
 
 struct BestOfShort {

@@ -91,7 +91,7 @@ def _pool(states: Floats, pooling: str) -> Floats:
 
 def _has_quick_int8() -> bool:
     """With AVX2 alone, the runtime's int8 kernel takes twice as long as float32."""
-    found = np.show_config(mode="dicts")["SIMD Extensions"].get("found", ())
+    found = np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found", ())
     return platform.machine() != "x86_64" or "AVX512_ICL" in found
 
 

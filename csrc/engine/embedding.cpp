@@ -143,12 +143,7 @@ std::optional<PassageVectors> vectors_of(Session& session, Id id) {
   }
   if (!embedder.table) return std::nullopt;
   found.spans = passages_of(text);
-  found.values.resize(found.spans.size() * embedder.dim);
-  for (size_t i = 0; const auto [begin, end] : found.spans) {
-    const auto unit = std::span(found.values).subspan(i++ * embedder.dim, embedder.dim);
-    embedder.table->embed(std::string_view(text).substr(begin, end - begin), unit);
-    normalise(unit);
-  }
+  embed_passages(*embedder.table, text, found.spans, found.values, [](auto...) {});
   return found;
 }
 

@@ -121,16 +121,13 @@ void LiveIndex::add_entries(File& file, Id before) {
 // were given, which stay.
 void LiveIndex::embed(Slot slot, std::string_view text) {
   const IndexedEntry& entry = index_->entries()[slot];
-  const size_t dim = table_->dim();
-  vectors_.values.resize(entry.rows * dim);
-  for (Row i = 0; i < entry.rows; ++i) {
-    const Span span = index_->span_of(entry.first_row + i);
-    const auto pieces = table_->pieces_of(text.substr(span.begin, span.end - span.begin));
-    index_->set_key_words(entry.first_row + i, pieces);
-    const auto unit = std::span(vectors_.values).subspan(i * dim, dim);
-    table_->embed(pieces, unit);
-    normalise(unit);
+  vectors_.spans.clear();
+  for (Row row = entry.first_row; row < entry.first_row + entry.rows; ++row) {
+    vectors_.spans.push_back(index_->span_of(row));
   }
+  embed_passages(*table_, text, vectors_.spans, vectors_.values, [&](size_t place, auto pieces) {
+    index_->set_key_words(entry.first_row + static_cast<Row>(place), pieces);
+  });
   index_->set_vectors(slot, vectors_.values);
 }
 

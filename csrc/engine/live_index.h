@@ -12,6 +12,21 @@
 
 namespace rankledger {
 
+// Leaves a unit vector for each span in `units`. `on_pieces` gets each span's place and pieces.
+template <class OnPieces>
+void embed_passages(const Table& table, std::string_view text, std::span<const Span> spans,
+                    std::vector<float>& units, OnPieces on_pieces) {
+  const size_t dim = table.dim();
+  units.resize(spans.size() * dim);
+  for (size_t i = 0; i < spans.size(); ++i) {
+    const auto pieces = table.pieces_of(text.substr(spans[i].begin, spans[i].end - spans[i].begin));
+    on_pieces(i, pieces);
+    const auto unit = std::span(units).subspan(i * dim, dim);
+    table.embed(pieces, unit);
+    normalise(unit);
+  }
+}
+
 class LiveIndex {
  public:
   // Keeps the index as it is while it lives.

@@ -368,10 +368,6 @@ void Search::narrow(size_t count) {
 // In any order.
 void Search::keep_best(size_t count) {
   if (count >= scored_.size()) return;
-  if (scored_.size() <= kMostSortedByCounting) {
-    sort_best(count);
-    return;
-  }
   std::nth_element(scored_.begin(), scored_.begin() + static_cast<ptrdiff_t>(count), scored_.end());
   scored_.resize(count);
 }

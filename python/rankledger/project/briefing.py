@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from ..entries import Entry
+from ..entries import REVISED_BY, Entry
 from ..errors import InputError, InputTypeError
 from ..ledger import BaseLedger, store_of
 from ..ledger.tokens import Count
@@ -64,12 +64,11 @@ def brief(
     if budget < 0:
         raise InputError(f"budget must be 0 or more, not {budget}")
     viewer = Viewer(run, archival, dict(inherited or {}))
-    rules, decisions, open_items = stands = standing(ledger, viewer)
-    remarks: dict[str, str] = {}
+    rules, _, open_items = stands = standing(ledger, viewer)
 
     def section(title: str, share: float, notes: list[Note], *, own: bool = False) -> _Section:
         notes = [n for n in notes if n.entry.id not in shown and (own or not viewer.owns(n.entry))]
-        lines = [(n.entry.id, note_line(n, remarks.get(n.handle, ""))) for n in notes[:_MOST_LINES]]
+        lines = [(n.entry.id, note_line(n)) for n in notes[:_MOST_LINES]]
         return _Section(title, share, lines, len(notes))
 
     sections = [section("The user's standing rules, newest first:", 0.5, rules, own=True)]
@@ -79,7 +78,7 @@ def brief(
         sections.append(section("Pinned:", 0.15, pinned))
         shown = shown | {note.entry.id for note in pinned}
     if archival and not rules_only:
-        decisions, remarks = with_revisions(ledger, viewer, stands)
+        decisions = with_revisions(ledger, viewer, stands)
         last = [
             (entry.id, _line(entry, f"#{entry.id} {who}", text, _LONGEST_TURN))
             for entry, who, text in last_turns(ledger, viewer)
@@ -92,7 +91,8 @@ def brief(
     return _packed([s for s in sections if s.lines], budget, count or store_of(ledger).count)
 
 
-def note_line(note: Note, remark: str = "") -> str:
+def note_line(note: Note) -> str:
+    remark = f"; {REVISED_BY} #{note.revised_by}" if note.revised_by else ""
     return _line(note.entry, note.handle, note.text, _LONGEST_NOTE, remark)
 
 

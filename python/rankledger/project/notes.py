@@ -27,6 +27,8 @@ class Note:
     """Its number among the notes of its entry, from 1. It is 0 if it is the whole entry."""
     explicit: bool = False
     """It was written as a rule, a decision or an open item, and not guessed from its wording."""
+    revised_by: int | None = None
+    """The entry that likely revises it. Only a briefing looks for one."""
 
     @property
     def handle(self) -> str:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ..entries import REVISED_BY, Entry, owner_of
+from dataclasses import replace
+
+from ..entries import Entry, owner_of
 from ..ledger import BaseLedger, store_of
 from ..remembering import is_from_tool
 from .hearing import catch_up, existing_entries
@@ -15,24 +17,22 @@ _MOST_CHECKED = 24
 _LONGEST_CHECKED = 800
 
 
-def with_revisions(
-    ledger: BaseLedger, viewer: Viewer, stands: Standing
-) -> tuple[list[Note], dict[str, str]]:
-    """The decisions and what revises them, newest first, and by handle a remark on the revised."""
+def with_revisions(ledger: BaseLedger, viewer: Viewer, stands: Standing) -> list[Note]:
+    """The decisions and what revises them, newest first."""
     of_others = [note for note in stands.decisions if not viewer.owns(note.entry)]
     undecided = {note.entry.id for note in stands.open_items}
-    remarks, revisions = {}, {}
+    revised, revisions = {}, {}
     for note in of_others[:_MOST_CHECKED]:
         if (later := _revision_of(ledger, viewer, note)) and later.id not in undecided:
-            remarks[note.handle] = f"; {REVISED_BY} #{later.id}"
+            revised[note.handle] = replace(note, revised_by=later.id)
             revisions[later.id] = later
     # What is a note itself is listed already, or has ended.
     for each in catch_up(ledger) if revisions else ():
         if each.act in ("rule", "decision"):
             revisions.pop(each.id, None)
     added = [Note(e, e.text, "decision") for e in revisions.values() if e.kind != "decision"]
-    notes = [*stands.decisions, *added]
-    return sorted(notes, key=lambda note: (note.entry.time, note.entry.id), reverse=True), remarks
+    notes = [*(revised.get(note.handle, note) for note in stands.decisions), *added]
+    return sorted(notes, key=lambda note: (note.entry.time, note.entry.id), reverse=True)
 
 
 def _revision_of(ledger: BaseLedger, viewer: Viewer, note: Note) -> Entry | None:

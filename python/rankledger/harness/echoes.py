@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ..entries import Hit
+from ..ledger.rendering import PAST
 from .marks import Mark, parse_line
 
 _SENTENCE_END = re.compile(r"(?<=[.!?][ \t])|(?<=[.!?][\"')][ \t])|(?<=[。！？\n])")
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\w+(?:[.,]\d+)*|[-+<>=]+(?= ?\d)")
 _ENTRY_LINE = re.compile(
-    r'^[-* ]{0,4}\[#(\d{1,18}) (?=.*\] (?:Previously, )?").*"[ \t]{0,4}$\n?', re.MULTILINE
+    rf'^[-* ]{{0,4}}\[#(\d{{1,18}}) (?=.*\] (?:{PAST} )?").*"[ \t]{{0,4}}$\n?', re.MULTILINE
 )
 _FRAME_LINE = re.compile(
     r"^(?:</?(?:recall|core)>|(?:RECALL|ARCHIVAL|CORE)\b.*:)$\n?", re.MULTILINE

@@ -79,8 +79,8 @@ class Reading:
         if isinstance(choice, Recall):
             entries = [hit.entry for hit in choice.hits] + [n.entry for n in choice.notices]
             own = {entry.id for entry in entries if is_own(entry)}
-            ranked = Recalled(subgoal, choice.hits, choice.notices, own, choice.relevance, True)
-            return ranked._replace(marks_past=self._policy is planner)
+            found = choice.hits, choice.notices, own, choice.relevance
+            return Recalled(subgoal, *found, is_ranked=True, marks_past=self._policy is planner)
         items = () if choice is None else choice if isinstance(choice, Iterable) else [choice]
         hits = list(map(_as_hit, items))
         own = {hit.entry.id for hit in hits if is_own(hit.entry)}

@@ -22,7 +22,7 @@ _LONGEST_REASON = 200
 _MOST_IDS = 3
 _DAY = 86_400
 # A small model passes over a note in the label, but heeds a word before the quotation.
-_PAST = "Previously,"
+PAST = "Previously,"
 _PLAIN_SOURCE = re.compile(r"[\w./:@-]+")
 # An excerpt is made of whole sentences where they fit, else of words, else of a few characters.
 _PIECES = [
@@ -167,7 +167,7 @@ def _hit_line(hit: Hit, marks_past: bool) -> _Line:
     notes = [f"{relation} {_ids(others)}" for relation, others in related.items()]
     label = _label(hit.entry, notes)
     if marks_past and REVISED_BY in related:
-        label = f"{label} {_PAST}"
+        label = f"{label} {PAST}"
     return _Line(label, hit.passage, hit.entry.text)
 
 

@@ -15,7 +15,7 @@ from rankledger.embed import Embedder
 from rankledger.ledger.embed_static import StaticModel
 from review import fitting
 from review.asking import Asked, ask
-from review.cases import Case, fitted_topics
+from review.cases import HELD_OUT, Case, fitted_topics
 from review.scenes import REVISED, STANDING, Scene
 from review.sets import fitted_scenes, held_out_scenes, public_scenes
 from review.stances import Lexicon, logged_sentences
@@ -100,10 +100,12 @@ def main() -> None:
     elif options.fit == "models":
         fit_models(options.data, models, logged)
     else:
-        sets = {"held out": held_out_scenes(logged[_OTHER_LINES:])}
+        sets = {name: held_out_scenes(name, logged[_OTHER_LINES:]) for name in HELD_OUT}
         sets |= public_scenes(options.data) if options.gate else {}
         asked = {name: ask_all(sets, model) for name, model in models.items()}
-        report_revisions({name: some["held out"] for name, some in asked.items()})
+        report_revisions(
+            {f"{name}, {held}": some[held] for held in HELD_OUT for name, some in asked.items()}
+        )
         for name, some in asked.items():
             report_gate(name, some)
 

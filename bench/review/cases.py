@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 _FOLDER = Path(__file__).parent
-_HELD_OUT = "held-out"
+HELD_OUT = ("held-out", "held-out-oblique")
+"""No fit reads these files. In the second, half of the revisions have no word of change."""
 _EVENTS = "events"
 
 
@@ -32,7 +33,7 @@ def sections(path: Path) -> Iterator[tuple[str, list[str]]]:
         yield heading, lines
 
 
-def _topics(name: str) -> dict[str, list[Case]]:
+def topics_in(name: str) -> dict[str, list[Case]]:
     def case(line: str, heading: str) -> Case:
         fact, question, revisions, remarks = line.split(" | ")
         return Case(fact, question, revisions.split(" ~ "), remarks.split(" ~ "), "twin" in heading)
@@ -42,13 +43,8 @@ def _topics(name: str) -> dict[str, list[Case]]:
 
 
 def fitted_topics() -> dict[str, list[Case]]:
-    names = sorted({path.stem for path in (_FOLDER / "cases").iterdir()} - {_HELD_OUT, _EVENTS})
-    return {heading: cases for name in names for heading, cases in _topics(name).items()}
-
-
-def held_out_topics() -> dict[str, list[Case]]:
-    """No fit reads these."""
-    return _topics(_HELD_OUT)
+    names = sorted({path.stem for path in (_FOLDER / "cases").iterdir()} - {*HELD_OUT, _EVENTS})
+    return {heading: cases for name in names for heading, cases in topics_in(name).items()}
 
 
 @cache

@@ -23,7 +23,7 @@ _SHARES = {"cases": 6, "eviction": 2.5, "locomo": 1.5, "facts": 1, "lookalikes":
 _SHARE_OF_OTHERS = 0.3
 # An outdated fact is nearly as good a start as its revision, which the next pass finds from it.
 _TARGET_OF_STALE = 0.7
-_WORTH_OF_A_REVISION = 1.4
+_WORTH_OF_A_REVISION = 1.2
 # Closing the gate on a question that memory can answer loses the answer. Opening it costs tokens.
 _COST_OF_CLOSING = 2
 # On wordings that it has not seen, the fitted standing outweighs a better match too readily.

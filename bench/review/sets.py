@@ -10,7 +10,7 @@ from pathlib import Path
 from ranking.sets import SETS
 from rankledger.eval.history import History
 
-from .cases import fitted_topics, held_out_topics
+from .cases import fitted_topics, topics_in
 from .scenes import Scene, scene_of, varied_scenes
 
 _PUBLIC = ("locomo", "beam", "ama", "facts", "eviction")
@@ -57,9 +57,9 @@ def fitted_scenes(others: Sequence[str]) -> dict[str, list[Scene]]:
     return {name: list(varied_scenes(cases, others)) for name, cases in fitted_topics().items()}
 
 
-def held_out_scenes(others: Sequence[str]) -> list[Scene]:
+def held_out_scenes(name: str, others: Sequence[str]) -> list[Scene]:
     """A ledger holds one topic's cases. It is asked those of the next topic too, in vain."""
-    topics = list(held_out_topics().values())
+    topics = list(topics_in(name).values())
     return [
         scene_of(cases, others[:_OTHER_LINES], seed, noisy=False)._replace(
             absent=tuple(case.question for case in foreign[seed::4])

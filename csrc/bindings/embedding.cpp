@@ -28,10 +28,10 @@ py::object embed_texts(const Table& table, const py::sequence& given) {
   return array;
 }
 
-Embedder make_embedder(std::string record, size_t dim, Family family,
-                       std::shared_ptr<Table> table) {
+Embedder make_embedder(std::string record, size_t dim, Family family, std::shared_ptr<Table> table,
+                       std::shared_ptr<Table> words) {
   if (table && table->dim() != dim) throw Error(Fault::kEmbedder, "the table has another width");
-  return {std::move(record), dim, family, std::move(table)};
+  return {std::move(record), dim, family, std::move(table), std::move(words)};
 }
 
 py::list list_pending(Session& session, const Filter* filter, size_t passages) {

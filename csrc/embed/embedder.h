@@ -14,6 +14,8 @@ struct Embedder {
   Family family = Family::kOther;
   // With a table the core embeds text itself. Without one, the caller brings every vector.
   std::shared_ptr<const Table> table;
+  // The shipped table, to compare single words with. Null unless ranking was fitted with it.
+  std::shared_ptr<const Table> words;
 };
 
 }  // namespace rankledger

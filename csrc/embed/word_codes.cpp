@@ -1,7 +1,6 @@
 #include "embed/word_codes.h"
 
 #include <algorithm>
-#include <bit>
 #include <bitset>
 #include <cmath>
 #include <cstring>
@@ -36,6 +35,18 @@ uint64_t signs_of(const int8_t* values) {
   return signs;
 }
 
+// The highest bar that `count` of these distinct keys reach. Counting has no branch to mispredict.
+RANKLEDGER_WIDE uint32_t highest_bar(std::span<const uint32_t> keys, size_t count) {
+  uint32_t bar = 0;
+  for (uint32_t bit = 1U << 31U; bit != 0; bit >>= 1U) {
+    uint32_t reached = 0;
+    for (const uint32_t key : keys) reached += key >= (bar | bit) ? 1 : 0;
+    bar |= reached >= count ? bit : 0;
+    if (reached == count) break;
+  }
+  return bar;
+}
+
 }  // namespace
 
 WordCodes::WordCodes(std::span<const int8_t> rows, std::span<const float> scales) {
@@ -48,8 +59,7 @@ WordCodes::WordCodes(std::span<const int8_t> rows, std::span<const float> scales
   codes_.reserve(lengths.size());
   weights_.reserve(lengths.size());
   for (size_t i = 0; i < lengths.size(); ++i) {
-    const std::array halves = {signs_of(&rows[i * width]), signs_of(&rows[i * width + kBits / 2])};
-    codes_.push_back(std::bit_cast<Code>(halves));
+    codes_.push_back({signs_of(&rows[i * width]), signs_of(&rows[i * width + kBits / 2])});
     const double weight = std::min<double>(lengths[i] * unit, UINT16_MAX);
     weights_.push_back(weight < kLightestKeyWord ? 0 : static_cast<uint16_t>(weight));
   }
@@ -70,9 +80,12 @@ KeyWords WordCodes::key_words(std::span<const Piece> pieces, size_t most) const 
     seen[piece] = true;
   }
   for (const Piece piece : pieces) seen[piece] = false;
-  words.count = static_cast<uint16_t>(std::min({count, most, words.pieces.size()}));
-  std::nth_element(keys.data(), keys.data() + words.count, keys.data() + count, std::greater());
-  for (size_t i = 0; i < words.count; ++i) words.pieces[i] = static_cast<uint16_t>(keys[i]);
+  most = std::min(most, words.pieces.size());
+  const uint32_t bar = count > most ? highest_bar({keys.data(), count}, most) : 0;
+  for (size_t i = 0; i < count && words.count < most; ++i) {
+    words.pieces[words.count] = static_cast<uint16_t>(keys[i]);
+    words.count += keys[i] >= bar ? 1 : 0;
+  }
   return words;
 }
 

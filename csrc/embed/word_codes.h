@@ -9,7 +9,7 @@
 
 namespace rankledger {
 
-// The heaviest distinct pieces of a text, in no order. Plain bytes, saved with the index.
+// The heaviest distinct pieces of a text, in its order. Plain bytes, saved with the index.
 struct KeyWords {
   std::array<uint16_t, 23> pieces{};
   uint16_t count = 0;
@@ -20,7 +20,7 @@ struct KeyWords {
 class WordCodes {
  public:
   // The signs of a row.
-  using Code = std::array<uint32_t, 4>;
+  using Code = std::array<uint64_t, 2>;
   static constexpr int kBits = 128;
 
   WordCodes() = default;

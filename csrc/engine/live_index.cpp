@@ -67,9 +67,8 @@ bool LiveIndex::follow(File& file, const Embedder& embedder) {
     marks_ = {};
     misses_ = 0;
     table_ = embedder.table;
-    const bool is_fitted = embedder.family == Family::kTable;
-    index_ =
-        std::make_unique<Index>(embedder.dim, embedder.family, is_fitted ? table_.get() : nullptr);
+    words_ = embedder.words;
+    index_ = std::make_unique<Index>(embedder.dim, embedder.family, words_.get());
     load_saved(file);
   }
   add_entries(file, std::numeric_limits<Id>::max());
@@ -110,8 +109,12 @@ void LiveIndex::add_entries(File& file, Id before) {
   size_t added = 0;
   file.store.for_each_entry(index_->last_id(), before, [&](Entry&& entry) {
     const Slot slot = index_->add(entry);
-    read_vectors(file, slot);
-    if (table_) embed(slot, entry.text);
+    const bool is_given = read_vectors(file, slot) && vectors_.spans.empty();
+    if (table_) {
+      embed(slot, entry.text);
+    } else if (words_ && !is_given) {  // A given vector may stand for more than the text.
+      read_key_words(slot, entry.text);
+    }
     if (entry.status == Status::kActive) cache_.add(std::make_shared<Entry>(std::move(entry)));
     if (++added % kEntriesBetweenPolls == 0) file.database.poll();
   });
@@ -131,8 +134,17 @@ void LiveIndex::embed(Slot slot, std::string_view text) {
   index_->set_vectors(slot, vectors_.values);
 }
 
+void LiveIndex::read_key_words(Slot slot, std::string_view text) {
+  const IndexedEntry& entry = index_->entries()[slot];
+  for (Row row = entry.first_row; row < entry.first_row + entry.rows; ++row) {
+    const Span span = index_->span_of(row);
+    index_->set_key_words(row, words_->pieces_of(text.substr(span.begin, span.end - span.begin)));
+  }
+}
+
 int64_t LiveIndex::segment_version() const {
-  return kIndexVersion | (table_ ? int64_t{table_->fingerprint()} << 16 : 0);
+  const Table* const table = table_ ? table_.get() : words_.get();
+  return kIndexVersion | (table != nullptr ? int64_t{table->fingerprint()} << 16 : 0);
 }
 
 bool LiveIndex::read_vectors(File& file, Slot slot) {

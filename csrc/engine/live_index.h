@@ -69,12 +69,13 @@ class LiveIndex {
   void add_entries(File& file, Id before);
   bool read_vectors(File& file, Slot slot);
   void embed(Slot slot, std::string_view text);
+  void read_key_words(Slot slot, std::string_view text);
   [[nodiscard]] int64_t segment_version() const;
 
   std::shared_mutex mutex_;
   std::atomic<bool> wanted_ = false;  // by the writer, whom a stream of readers would starve
   std::unique_ptr<Index> index_;
-  std::shared_ptr<const Table> table_;
+  std::shared_ptr<const Table> table_, words_;
   const Database* database_ = nullptr;
   std::optional<Database::Stamp> stamp_;
   Marks marks_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 namespace rankledger {
 namespace {
@@ -32,8 +31,14 @@ constexpr size_t kMostRowsOfRareTerm = 64;  // Each is checked for a buried line
 constexpr float kOwnShareOfAround = 0.55F;
 constexpr float kAdjacentShareOfAround = 0.45F;
 constexpr float kOwnShareOfHop = 0.3F;
-// How the value of near words goes with an entry's match, on average.
-constexpr float kSemanticShareOfNear = 0.25F, kLexicalShareOfNear = 0.33F;
+// Until single words are compared, other features stand in for these, by how they go together.
+struct StandIn {
+  FeatureIndex feature;
+  float lexical, semantic, coverage;
+};
+constexpr std::array<StandIn, 3> kStandIns = {{{kNearWords, 0.3F, 0.22F, 0.05F},
+                                               {kNearPhrase, 0.48F, 0.28F, 0.1F},
+                                               {kNearCoverage, 0.04F, 0.16F, 0.45F}}};
 
 constexpr float kNearlyZero = 1e-9F;  // starts a sum that is divided by
 
@@ -74,6 +79,11 @@ bool only_asks(const Index& index, Slot slot) {
   return index.passages()[index.entries()[slot].first_row].style.has(kOnlyAsks);
 }
 
+bool has_asked_value(const Evidence& evidence, Row row) {
+  const Fingerprint& held = evidence.index->fingerprints()[row];
+  return (evidence.query.signs.asks_number ? held.numbers : held.names) != 0;
+}
+
 float lent_by(const Match& neighbour) { return neighbour.lexical + neighbour.semantic; }
 
 int16_t to_factor(float value) { return static_cast<int16_t>(std::min(value * 32768, 32767.F)); }
@@ -90,7 +100,7 @@ int16_t passage_prior(const Index& index, Row row) {
 
 void Formula::start(const Evidence& evidence) {
   evidence_ = &evidence;
-  near_words_.start(*evidence.index, evidence.query.text);
+  near_words_.start(*evidence.index, evidence.view, evidence.query.text);
   set_weights();
   weigh_terms();
   exact_words_.find(evidence);
@@ -104,19 +114,33 @@ void Formula::set_weights() {
   const Norms& norms = evidence_->norms;
   for (size_t i = 0; i < weights_.size(); ++i)
     weights_[i] = weight_of(static_cast<FeatureIndex>(i), index.vectors().family());
-  if (!near_words_.applies())
-    weights_[kLexical] += kLexicalShareOfNear * std::exchange(weights_[kNearWords], 0);
   weights_[kClosest] *= norms.notes;
   weights_[kBuried] *= std::sqrt(norms.notes);  // One near note is enough to bury a line.
   weights_[kValue] *= norms.notes;
   weights_[kUnrelated] *= norms.notes;
   weights_[kNeighbours] *= std::max(norms.turns, kLeastNeighbours);
   weights_[kCoverage] *= norms.turns;
+  weights_[kNearCoverage] *= std::sqrt(norms.turns);
   weights_[kTopic] *= norms.turns;
   weights_[kSecondHop] *= norms.turns;
   weights_[kOpening] *= norms.turns * one_if(index.catalogue().stretches().size() > 1);
   weights_[kTime] *= one_if(query.signs.asks_time);
+  weights_[kAskedValue] *= norms.turns * one_if(query.signs.asks_name || query.signs.asks_number);
   weights_[kChange] *= one_if(query.signs.has_change);
+
+  // A table that knows none of the sub-goal's words has little to say of its meaning either.
+  const bool has_meaning = near_words_.applies() || index.vectors().family() != Family::kTable;
+  stand_in_ = {};
+  for (const StandIn& each : kStandIns) {
+    const float weight = weights_[each.feature];
+    stand_in_.lexical += weight * each.lexical;
+    stand_in_.semantic += weight * each.semantic * one_if(has_meaning);
+    stand_in_.coverage += weight * each.coverage * norms.turns;
+  }
+  rough_weights_ = weights_;
+  rough_weights_[kLexical] += stand_in_.lexical;
+  rough_weights_[kSemantic] += stand_in_.semantic;
+  rough_weights_[kCoverage] += stand_in_.coverage;
 }
 
 void Formula::weigh_terms() {
@@ -148,12 +172,11 @@ void Formula::weigh_terms() {
     notes_share_ = std::max(notes_share_, share_(terms));
 }
 
-float Formula::guess_near_words(const Match& own) const {
-  return kLexicalShareOfNear * own.lexical + kSemanticShareOfNear * own.semantic;
-}
-
-float Formula::near_words_gain(const Match& own) const {
-  return weights_[kNearWords] * (near_words_.value(own.row) - guess_near_words(own));
+float Formula::with_words_compared(Row row, const Guess& guess) const {
+  if (!near_words_.applies_to(row)) return guess.score;
+  const NearWords::Values near = near_words_.values(row, weights_[kNearCoverage] != 0);
+  return guess.score - guess.stand_in + weights_[kNearWords] * near.own +
+         weights_[kNearPhrase] * near.phrase + weights_[kNearCoverage] * near.around;
 }
 
 [[gnu::always_inline]] inline Formula::Values Formula::values_of(Slot slot, const Match& own,
@@ -167,7 +190,7 @@ float Formula::near_words_gain(const Match& own) const {
   values[kLexical] = own.lexical;
   values[kSemantic] = own.semantic;
   values[kClosest] = std::max(0.F, own.semantic - kClosestFrom) * (1 / (1 - kClosestFrom));
-  values[kNearWords] = guess_near_words(own);
+  values[kNearWords] = values[kNearPhrase] = values[kNearCoverage] = 0;
   values[kRareTerms] = rarity_(own.terms);
   values[kIdentifiers] = identifiers_(own.terms);
   values[kExactWords] = one_if(exact_words_.holds(slot, own));
@@ -187,6 +210,7 @@ float Formula::near_words_gain(const Match& own) const {
   values[kTime] = one_if((tags & kHasTime) != 0);
   values[kChange] = one_if((tags & kMakesChange) != 0);
   values[kValue] = one_if((tags & kHasValue) != 0);
+  values[kAskedValue] = one_if(weights_[kAskedValue] != 0 && has_asked_value(evidence, own.row));
   values[kUnrelated] = std::max(0.F, prior_score(tags)) *
                        std::clamp(1 - lent_by(own) * (1 / kRelatedFrom), 0.F, 1.F);
   values[kNamedStep] = one_if(named_steps_.holds(slot));
@@ -208,16 +232,20 @@ Formula::Values Formula::values_of(Slot slot, const Match& own, Matches& matches
 }
 
 // In two chains, since each addition waits for the one before it.
-[[gnu::always_inline]] inline float Formula::sum(const Values& values, Row row) const {
+[[gnu::always_inline]] inline float Formula::sum(const Values& values, const Values& weights,
+                                                 Row row) const {
   std::array<float, 2> sums = {prior_score(evidence_->view.priors()[row]), 0};
-#pragma GCC unroll 16
-  for (size_t i = 0; i < values.size(); ++i) sums[i % 2] += values[i] * weights_[i];
+#pragma GCC unroll 32
+  for (size_t i = 0; i < values.size(); ++i) sums[i % 2] += values[i] * weights[i];
   return sums[0] + sums[1];
 }
 
-float Formula::score(Slot slot, Matches& matches) const {
+Formula::Guess Formula::guess(Slot slot, Matches& matches) const {
   const Match own = matches.of(slot);
-  return sum(values_of(slot, own, matches), own.row);
+  const Values values = values_of(slot, own, matches);
+  return {.score = sum(values, rough_weights_, own.row),
+          .stand_in = stand_in_.lexical * own.lexical + stand_in_.semantic * own.semantic +
+                      stand_in_.coverage * values[kCoverage]};
 }
 
 float Formula::rough_score(Slot slot, const Match& own, const Matches& matches) const {
@@ -229,7 +257,7 @@ float Formula::rough_score(Slot slot, const Match& own, const Matches& matches) 
   const Lent lent = {lent_from(entry.previous), lent_from(entry.next)};
   const Surroundings around =
       evidence.norms.turns > 0 ? surroundings_of(evidence, slot) : Surroundings{};
-  return sum(values_of(slot, own, lent, around), own.row);
+  return sum(values_of(slot, own, lent, around), rough_weights_, own.row);
 }
 
 void Formula::hop_from(std::span<const Row> best) {
@@ -239,21 +267,26 @@ void Formula::hop_from(std::span<const Row> best) {
 float Formula::explain(Slot slot, Matches& matches, Reasons& reasons) const {
   const Match own = matches.of(slot);
   Values values = values_of(slot, own, matches);
-  values[kNearWords] = near_words_.applies() ? near_words_.value(own.row) : 0;
-  std::ranges::transform(values, weights_, reasons.begin(), std::multiplies());
+  const bool is_compared = near_words_.applies_to(own.row);
+  if (is_compared) {
+    const NearWords::Values near = near_words_.values(own.row, weights_[kNearCoverage] != 0);
+    values[kNearWords] = near.own;
+    values[kNearPhrase] = near.phrase;
+    values[kNearCoverage] = near.around;
+  }
+  const Values& weights = is_compared ? weights_ : rough_weights_;
+  std::ranges::transform(values, weights, reasons.begin(), std::multiplies());
   std::ranges::copy(priors_of(*evidence_->index, own.row), reasons.begin() + kKind);
-  return sum(values, own.row);
+  return sum(values, weights, own.row);
 }
 
 // Each weight also stands in for a part of the features that go with its own.
 Blend Formula::estimate() const {
   const Norms& norms = evidence_->norms;
-  const float semantic = weights_[kSemantic] + weights_[kClosest] +
-                         weights_[kSecondHop] * kOwnShareOfHop +
-                         weights_[kNearWords] * kSemanticShareOfNear;
-  const float around = weights_[kCoverage] + weights_[kTopic];
-  const float lexical = weights_[kLexical] + around * kOwnShareOfAround +
-                        weights_[kNearWords] * kLexicalShareOfNear +
+  const float semantic =
+      rough_weights_[kSemantic] + weights_[kClosest] + weights_[kSecondHop] * kOwnShareOfHop;
+  const float around = rough_weights_[kCoverage] + weights_[kTopic];
+  const float lexical = rough_weights_[kLexical] + around * kOwnShareOfAround +
                         weights_[kExactWords] * one_if(exact_words_.is_one_word());
   const float neighbours = 2 * weights_[kNeighbours] + around * kAdjacentShareOfAround;
   const int asked =
@@ -272,7 +305,7 @@ Blend Formula::estimate() const {
 void Formula::add_surroundings(const int16_t* estimates, int bar, std::vector<Slot>& slots) const {
   const Evidence& evidence = *evidence_;
   const IndexedEntry* const entries = evidence.index->entries().data();
-  const float lift_per_tally = (weights_[kTopic] + weights_[kCoverage]) * kSurroundingsLift *
+  const float lift_per_tally = (weights_[kTopic] + rough_weights_[kCoverage]) * kSurroundingsLift *
                                evidence.norms.per_tally * kScoreUnit;
   const auto least_tally = static_cast<uint32_t>(kGoodMatch / evidence.norms.per_tally);
   for (size_t i = 0, picked = slots.size(); i < picked; ++i) {

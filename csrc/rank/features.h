@@ -39,8 +39,12 @@ class Formula {
   // Adds the entries that may score well for a reason that the dense estimate cannot see.
   // `slots` come as the entries whose estimates reach `bar`.
   void nominate(const int16_t* estimates, int bar, std::vector<Slot>& slots) const;
-  // The score of an entry in view.
-  [[nodiscard]] float score(Slot slot, Matches& matches) const;
+  // The score of an entry in view, before single words are compared.
+  struct Guess {
+    float score;
+    float stand_in;  // the part of it that stands in for near words
+  };
+  [[nodiscard]] Guess guess(Slot slot, Matches& matches) const;
   // The same with the scan's cosines for its neighbours. They weigh little, so it is nearly as
   // good, for a third of the vectors read.
   [[nodiscard]] float rough_score(Slot slot, const Match& own, const Matches& matches) const;
@@ -50,9 +54,8 @@ class Formula {
   [[nodiscard]] float hop_score(const Match& own) const {
     return weights_[kSecondHop] * second_hop_.value(own);
   }
-  // Scores only guess at near words. This is what a score gains once the words are compared.
-  [[nodiscard]] float near_words_gain(const Match& own) const;
-  [[nodiscard]] const NearWords& near_words() const { return near_words_; }
+  [[nodiscard]] NearWords& near_words() { return near_words_; }
+  [[nodiscard]] float with_words_compared(Row row, const Guess& guess) const;
   // The score, and its parts.
   float explain(Slot slot, Matches& matches, Reasons& reasons) const;
 
@@ -68,13 +71,16 @@ class Formula {
   void weigh_terms();
   [[nodiscard]] Values values_of(Slot slot, const Match& own, Lent lent, Surroundings around) const;
   [[nodiscard]] Values values_of(Slot slot, const Match& own, Matches& matches) const;
-  [[nodiscard]] float sum(const Values& values, Row row) const;
+  [[nodiscard]] float sum(const Values& values, const Values& weights, Row row) const;
   void add_surroundings(const int16_t* estimates, int bar, std::vector<Slot>& slots) const;
-  [[nodiscard]] float guess_near_words(const Match& own) const;
   [[nodiscard]] float buried(Row row) const;
 
   const Evidence* evidence_ = nullptr;
   Values weights_{};  // those of kFeatures, each scaled by how far it applies to this query
+  struct {
+    float lexical, semantic, coverage;
+  } stand_in_{};
+  Values rough_weights_{};  // with `stand_in_` added
   NearWords near_words_;
   ExactWords exact_words_;
   NamedSteps named_steps_;

@@ -67,7 +67,6 @@ Slot Index::add(const Entry& entry) {
 
   catalogue_.add(entry.id, entry.step.value_or(kNoStep), entry.time, labels_of(entry));
   const Slot slot = append(entry.kind, passages);
-  if (table_ != nullptr) key_words_.resize(passages_.size());
   pending_.insert(pending_.end(), slot);
   pending_in_sight_.insert(pending_in_sight_.end(), slot);
   count(slot, +1);
@@ -122,7 +121,9 @@ void Index::set_vectors(Slot slot, std::span<const float> values) {
 }
 
 void Index::set_key_words(Row row, std::span<const Piece> pieces) {
-  if (table_ != nullptr) key_words_[row] = table_->word_codes().key_words(pieces, SIZE_MAX);
+  if (table_ == nullptr) return;
+  key_words_.resize(passages_.size());
+  key_words_[row] = table_->word_codes().key_words(pieces, SIZE_MAX);
 }
 
 void Index::apply(const Change& change) {
@@ -181,7 +182,7 @@ void Index::reserve(size_t entries) {
   catalogue_.reserve(room);
   reserve_to_fill(passages_, room);
   reserve_to_fill(fingerprints_, room);
-  if (table_ != nullptr) reserve_to_fill(key_words_, room);
+  if (vectors_.family() == Family::kTable) reserve_to_fill(key_words_, room);
 }
 
 Segment& Index::segment_of(Slot slot) {

@@ -17,7 +17,7 @@
 namespace rankledger {
 
 // Saved segments of another version are built again. Raise it with any change to what they hold.
-inline constexpr int64_t kIndexVersion = 6;
+inline constexpr int64_t kIndexVersion = 7;
 // A segment is sealed after the entry that takes it to this many rows.
 inline constexpr size_t kSegmentRows = 16384;
 
@@ -57,7 +57,7 @@ struct Segment {
 
 class Index {
  public:
-  // With a table, which must outlive it, it keeps each passage's key words.
+  // With a table, which must outlive it, it can keep passages' key words.
   explicit Index(size_t dim, Family family = Family::kOther, const Table* table = nullptr)
       : vectors_(dim, family), table_(table) {}
 
@@ -103,7 +103,11 @@ class Index {
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
   [[nodiscard]] const Vectors& vectors() const { return vectors_; }
   [[nodiscard]] const Table* table() const { return table_; }
-  [[nodiscard]] const KeyWords& key_words(Row row) const { return key_words_[row]; }
+  [[nodiscard]] bool has_key_words() const { return !key_words_.empty(); }
+  [[nodiscard]] const KeyWords& key_words(Row row) const {
+    static constexpr KeyWords kNone;
+    return row < key_words_.size() ? key_words_[row] : kNone;
+  }
   // For each row, up to a multiple of kBlockRows: its prior, or kHidden unless it is active.
   [[nodiscard]] const std::vector<int16_t>& priors() const { return priors_; }
   [[nodiscard]] int16_t prior_of(Row row) const;
@@ -138,7 +142,7 @@ class Index {
   std::vector<Segment> segments_;
   Vectors vectors_;
   const Table* table_;
-  std::vector<KeyWords> key_words_;  // by row, if there is a table
+  std::vector<KeyWords> key_words_;  // by row, up to the last that has any
 
   std::unordered_map<Name, Slot> last_of_thread_;
   std::unordered_map<Name, SlotRange> slots_of_run_;

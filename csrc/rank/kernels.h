@@ -63,11 +63,10 @@ struct Codes {
   const int16_t* priors;
 };
 
-// A word's code has this many parts of 32 bits, and is compared with this many at once.
-inline constexpr size_t kCodeParts = 4;
+// A word's code has this many parts of 64 bits, and is compared with this many at once.
+inline constexpr size_t kCodeParts = 2;
 inline constexpr size_t kAskedWords = 8;
-// By part, then by word. The widest kernel reads on past the last word, and ignores what it finds.
-using AskedCodes = uint32_t[kCodeParts + 1][kAskedWords];
+using AskedCodes = uint64_t[kCodeParts][kAskedWords];
 
 // Row counts are multiples of kBlockRows.
 struct Kernels {
@@ -102,9 +101,10 @@ struct Kernels {
   // room for `size`.
   size_t (*reaching)(const int16_t* values, size_t size, int16_t bar, uint32_t* places);
 
-  // For each asked code, the fewest bits in which it differs from the code of one of the words.
-  void (*nearest)(const AskedCodes& asked, const uint32_t* codes, const uint16_t* words,
-                  size_t count, uint32_t* fewest);
+  // Writes for each asked code the most bits in which it agrees with the code of one of the words,
+  // of which there are up to 32. Returns a bit for each word that agrees with any in over `bar`.
+  uint32_t (*nearest)(const AskedCodes& asked, const uint64_t* codes, const uint16_t* words,
+                      size_t count, int16_t bar, uint8_t* most);
 };
 
 // Those that this CPU can run, fastest first. The last is the portable one.

@@ -11,6 +11,7 @@ struct Avx2 {
   using Bits = uint32_t __attribute__((vector_size(32)));
   using Words = int16_t __attribute__((vector_size(32)));
   using Sums = int32_t __attribute__((vector_size(32)));
+  using Longs = uint64_t __attribute__((vector_size(32)));
   using Raw = __m256i;
 
   // These two share b ^ c, which does not wait for the running sum in a.
@@ -24,6 +25,7 @@ struct Avx2 {
     return Bits(_mm256_shuffle_epi8(counts, Raw(bits & 0x0f0f0f0f))) +
            Bits(_mm256_shuffle_epi8(counts, Raw(bits >> 4 & 0x0f0f0f0f)));
   }
+  static Longs sum_bytes(Bits bytes) { return Longs(_mm256_sad_epu8(Raw(bytes), Raw{})); }
 
   static Words widen_low(Bits bytes) {
     return Words(_mm256_cvtepu8_epi16(_mm256_castsi256_si128(Raw(bytes))));

@@ -11,6 +11,7 @@ struct Avx512 {
   using Bits = uint32_t __attribute__((vector_size(64)));
   using Words = int16_t __attribute__((vector_size(64)));
   using Sums = int32_t __attribute__((vector_size(64)));
+  using Longs = uint64_t __attribute__((vector_size(64)));
   using Raw = __m512i;
 
   template <int Table>
@@ -27,6 +28,7 @@ struct Avx512 {
     return Bits(_mm512_shuffle_epi8(counts, Raw(bits & 0x0f0f0f0f))) +
            Bits(_mm512_shuffle_epi8(counts, Raw(bits >> 4 & 0x0f0f0f0f)));
   }
+  static Longs sum_bytes(Bits bytes) { return Longs(_mm512_sad_epu8(Raw(bytes), Raw{})); }
 
   static Words widen_low(Bits bytes) {
     return Words(_mm512_cvtepu8_epi16(_mm512_castsi512_si256(Raw(bytes))));

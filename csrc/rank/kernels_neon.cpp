@@ -11,6 +11,7 @@ struct Neon {
   using Bits = uint32_t __attribute__((vector_size(16)));
   using Words = int16_t __attribute__((vector_size(16)));
   using Sums = int32_t __attribute__((vector_size(16)));
+  using Longs = uint64_t __attribute__((vector_size(16)));
 
   static Bits choose(Bits mask, Bits set, Bits clear) {
     return Bits(vbslq_u32(uint32x4_t(mask), uint32x4_t(set), uint32x4_t(clear)));
@@ -19,6 +20,9 @@ struct Neon {
   static Bits majority(Bits a, Bits b, Bits c) { return choose(b ^ c, a, b); }
   static Bits parity(Bits a, Bits b, Bits c) { return a ^ (b ^ c); }
   static Bits count_by_byte(Bits bits) { return Bits(vcntq_u8(uint8x16_t(bits))); }
+  static Longs sum_bytes(Bits bytes) {
+    return Longs(vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(uint8x16_t(bytes)))));
+  }
 
   static Words widen_low(Bits bytes) { return Words(vmovl_u8(vget_low_u8(uint8x16_t(bytes)))); }
   static Words widen_high(Bits bytes) { return Words(vmovl_high_u8(uint8x16_t(bytes))); }

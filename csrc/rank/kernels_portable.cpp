@@ -95,17 +95,20 @@ size_t reaching(const int16_t* values, size_t size, int16_t bar, uint32_t* place
   return found;
 }
 
-void nearest(const AskedCodes& asked, const uint32_t* codes, const uint16_t* words, size_t count,
-             uint32_t* fewest) {
+uint32_t nearest(const AskedCodes& asked, const uint64_t* codes, const uint16_t* words,
+                 size_t count, int16_t bar, uint8_t* most) {
+  uint32_t above = 0;
   for (size_t word = 0; word < kAskedWords; ++word) {
-    fewest[word] = 32 * kCodeParts;
+    most[word] = 0;
     for (size_t i = 0; i < count; ++i) {
-      uint32_t bits = 0;
+      uint8_t bits = 0;
       for (size_t part = 0; part < kCodeParts; ++part)
-        bits += std::popcount(asked[part][word] ^ codes[words[i] * kCodeParts + part]);
-      fewest[word] = std::min(fewest[word], bits);
+        bits += std::popcount(~asked[part][word] ^ codes[words[i] * kCodeParts + part]);
+      most[word] = std::max(most[word], bits);
+      above |= bits > bar ? 1U << i : 0;
     }
   }
+  return above;
 }
 
 }  // namespace

@@ -265,23 +265,31 @@ class SimdKernels {
     return found;
   }
 
-  static void nearest(const AskedCodes& asked, const uint32_t* codes, const uint16_t* words,
-                      size_t count, uint32_t* fewest) {
-    constexpr size_t kLanes = kBytes / 4 < kAskedWords ? kBytes / 4 : kAskedWords;
-    for (size_t first = 0; first < kAskedWords; first += kLanes) {
-      Bits least = Bits{} + 32 * kCodeParts;
-      for (size_t i = 0; i < count; ++i) {
-        Bits by_byte = {};
+  static uint32_t nearest(const AskedCodes& asked, const uint64_t* codes, const uint16_t* words,
+                          size_t count, int16_t bar, uint8_t* most) {
+    using Longs = typename Isa::Longs;
+    constexpr size_t kLanes = kBytes / 8;
+    Words best[kAskedWords / kLanes] = {};
+    uint32_t above = 0;
+    for (size_t i = count; i-- > 0;) {
+      const uint64_t* const code = codes + words[i] * kCodeParts;
+      Words its_best = {};
 #pragma GCC unroll 4
-        for (size_t part = 0; part < kCodeParts; ++part) {
-          const auto theirs = load<Bits>(&asked[part][first]);
-          by_byte += Isa::count_by_byte(theirs ^ codes[words[i] * kCodeParts + part]);
-        }
-        const Bits bits = by_byte * 0x01010101 >> 24;
-        least = bits < least ? bits : least;
+      for (size_t first = 0; first < kAskedWords; first += kLanes) {
+        const auto agreeing = [&](size_t part) {
+          return Isa::count_by_byte(Bits(~load<Longs>(&asked[part][first]) ^ code[part]));
+        };
+        const auto bits = Words(Isa::sum_bytes(agreeing(0) + agreeing(1)));
+        best[first / kLanes] = highest(best[first / kLanes], bits);
+        its_best = first == 0 ? bits : highest(its_best, bits);
       }
-      __builtin_memcpy(fewest + first, &least, 4 * kLanes);
+      above = 2 * above + (Isa::count_above(its_best, splat(bar)) != 0 ? 1 : 0);
     }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kAskedWords; ++i) {
+      most[i] = static_cast<uint8_t>(Longs(best[i / kLanes])[i % kLanes]);
+    }
+    return above;
   }
 
  public:

@@ -1,24 +1,49 @@
-// Word by word, how near a passage comes to the sub-goal. A table's vector is a sum, in which one
-// apt word ("puppy" for "dog") is lost among the rest.
+// Word by word, how near a passage comes to the sub-goal. A vector stands for a whole text, in
+// which one apt word ("puppy" for "dog") is lost among the rest.
 #pragma once
 
-#include "rank/index.h"
+#include "rank/view.h"
 
 namespace rankledger {
 
 class NearWords {
  public:
-  void start(const Index& index, std::string_view subgoal);
-  [[nodiscard]] bool applies() const { return index_ != nullptr; }
+  struct Values {
+    float own = 0;     // the share of the sub-goal's weight that has a near word in the passage
+    float around = 0;  // the same, with the entries around it
+    float phrase = 0;  // grows with the near words that stand side by side in it
+  };
 
-  void prefetch(Row row) const;
-  // The share of the sub-goal's weight that has a near word in the row.
-  [[nodiscard]] float value(Row row) const;
+  void start(const Index& index, const View& view, std::string_view subgoal);
+  [[nodiscard]] bool applies() const { return index_ != nullptr; }
+  [[nodiscard]] bool applies_to(Row row) const {
+    return applies() && index_->key_words(row).count != 0;
+  }
+
+  // A word that most of the best passages have tells them apart little, so it weighs less.
+  static constexpr size_t kMostContrasted = 40;
+  void contrast(std::span<const Row> best);
+  // Call `contrast` first.
+  [[nodiscard]] Values values(Row row, bool looks_around) const;
 
  private:
+  using Nearness = std::array<uint8_t, kAskedWords>;
+  struct Compared {
+    Row row = std::numeric_limits<Row>::max();
+    uint8_t pairs = 0;
+    Nearness nearness{};
+  };
+
+  const Compared& compare(Row row) const;
+  [[nodiscard]] float share_of(const Nearness& nearness) const;
+
   const Index* index_ = nullptr;
+  const View* view_ = nullptr;
   AskedCodes asked_{};
-  std::array<float, kAskedWords> shares_{};
+  std::array<float, kAskedWords> weights_{};
+  std::array<int16_t, kAskedWords> shares_{};
+  // By row, modulo its size. The best entries are often each other's neighbours.
+  mutable std::array<Compared, 512> compared_;
 };
 
 }  // namespace rankledger

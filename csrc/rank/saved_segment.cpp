@@ -22,12 +22,11 @@ struct SavedEntry {
 
 std::vector<KeyWords> take_key_words(std::string_view& bytes, size_t rows, const WordCodes& codes) {
   std::vector<KeyWords> all = take_array<KeyWords>(bytes);
-  expect(all.size() == rows);
+  expect(all.size() <= rows);
   for (const KeyWords& words : all) {
     uint16_t highest = 0;
     for (const uint16_t piece : words.pieces) highest = std::max(highest, piece);
-    expect(words.count <= words.pieces.size() &&
-           (words.count == 0 || highest < codes.codes().size()));
+    expect(words.count <= words.pieces.size() && highest < codes.codes().size());
   }
   return all;
 }
@@ -77,7 +76,11 @@ std::string Index::save(size_t segment) const {
   put_array<SavedEntry>(out, entries);
   put_array(out, std::span(passages_).subspan(saved.first_row, saved.rows));
   put_array(out, std::span(fingerprints_).subspan(saved.first_row, saved.rows));
-  if (table_ != nullptr) put_array(out, std::span(key_words_).subspan(saved.first_row, saved.rows));
+  if (table_ != nullptr) {
+    const auto rest =
+        std::span(key_words_).subspan(std::min<size_t>(saved.first_row, key_words_.size()));
+    put_array(out, rest.first(std::min(saved.rows, rest.size())));
+  }
   put_array<float>(out, scales);
   put_array<int8_t>(out, values);
   saved.postings.save(out);
@@ -125,8 +128,9 @@ bool Index::load(std::string_view bytes, Id first, Id last) {
                        .sealed = is_sealed,
                        .saved_rows = passages.size()});
   fingerprints_.insert(fingerprints_.end(), fingerprints.begin(), fingerprints.end());
-  key_words_.insert(key_words_.end(), key_words.begin(), key_words.end());
   const Row first_row = segments_.back().first_row;
+  if (!key_words.empty()) key_words_.resize(first_row);
+  key_words_.insert(key_words_.end(), key_words.begin(), key_words.end());
   for (size_t row = 0; row < passages.size();) {  // A block at a time, while it is in the cache.
     const size_t rows =
         std::min(passages.size() - row, kBlockRows - (first_row + row) % kBlockRows);

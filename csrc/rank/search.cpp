@@ -18,7 +18,7 @@ constexpr size_t kRowsForBestCosine = 24;
 constexpr float kReachOfRefined = 2;
 constexpr float kReachOfScanned = 1.5F;
 constexpr float kScanNoise = 1.5F;
-constexpr size_t kComparedByWord = 40;  // The exact path compares no more.
+constexpr size_t kComparedByWord = NearWords::kMostContrasted;  // The exact path compares no more.
 constexpr size_t kPrefetchAhead = 16;
 constexpr size_t kMostCandidates = 4096;  // however many copies crowd them
 constexpr size_t kMostRetracted = 16;
@@ -140,7 +140,10 @@ void Search::rank(bool exact, size_t usual, size_t repeats) {
   }
   scored_.clear();
   formula_.hop_from({});
-  for (const Slot slot : slots_) scored_.push_back({formula_.score(slot, matches_), slot});
+  for (const Slot slot : slots_) {
+    const auto [score, stand_in] = formula_.guess(slot, matches_);
+    scored_.push_back({score, slot, stand_in});
+  }
   add_second_hop([&](size_t place) { return matches_.of(slots_[place]); });
   if (depths.compared != 0) compare_words(depths.compared);
   sort_best(wanted);
@@ -149,8 +152,15 @@ void Search::rank(bool exact, size_t usual, size_t repeats) {
 // Keeps the best `count`, and compares them with the sub-goal word by word.
 void Search::compare_words(size_t count) {
   keep_best(count);
-  for (const Scored& best : scored_) formula_.near_words().prefetch(matches_.of(best.slot).row);
-  for (Scored& best : scored_) best.score += formula_.near_words_gain(matches_.of(best.slot));
+  std::array<Row, kComparedByWord> rows{};
+  const size_t contrasted = std::min(rows.size(), scored_.size());
+  put_best_first(contrasted);
+  for (size_t i = 0; i < contrasted; ++i) rows[i] = matches_.of(scored_[i].slot).row;
+  formula_.near_words().contrast(std::span(rows).first(contrasted));
+  for (Scored& best : scored_) {
+    best.score =
+        formula_.with_words_compared(matches_.of(best.slot).row, {best.score, best.stand_in});
+  }
 }
 
 // Tallies the terms and estimates the cosine of every row.
@@ -358,7 +368,7 @@ void Search::narrow(size_t count) {
     __builtin_prefetch(&index.details()[slot]);
     __builtin_prefetch(&index.fingerprints()[entry.first_row]);
     __builtin_prefetch(&index.passages()[entry.first_row]);
-    if (index.table() != nullptr) __builtin_prefetch(&index.key_words(entry.first_row));
+    __builtin_prefetch(&index.key_words(entry.first_row));
     for (const Slot other : {entry.previous, entry.next}) {
       if (other != kNoSlot) index.vectors().prefetch(entries[other].first_row);
     }
@@ -366,10 +376,14 @@ void Search::narrow(size_t count) {
 }
 
 // In any order.
-void Search::keep_best(size_t count) {
+void Search::put_best_first(size_t count) {
   if (count >= scored_.size()) return;
   std::nth_element(scored_.begin(), scored_.begin() + static_cast<ptrdiff_t>(count), scored_.end());
-  scored_.resize(count);
+}
+
+void Search::keep_best(size_t count) {
+  put_best_first(count);
+  scored_.resize(std::min(count, scored_.size()));
 }
 
 void Search::sort_best(size_t count) {

@@ -26,6 +26,7 @@ class Search {
   struct Scored {
     float score;
     Slot slot;
+    float stand_in = 0;  // see Formula::Guess
     // Of two that score alike, the later goes first.
     bool operator<(const Scored& other) const {
       return score > other.score || (score == other.score && slot > other.slot);
@@ -44,6 +45,7 @@ class Search {
   template <class MatchAt>
   void add_second_hop(MatchAt match_at);
   void compare_words(size_t count);
+  void put_best_first(size_t count);
   void keep_best(size_t count);
   void sort_best(size_t count);
   [[nodiscard]] Candidate candidate_of(Slot slot, const Match& match) const;

@@ -7,17 +7,24 @@ namespace rankledger {
 // "kind", "settled" and "tentative". With the table, "near words" is held at three quarters, and
 // "lexical", "semantic" and "rare terms" take up the rest: they also know rare names.
 const std::array<Feature, kFeatureCount> kFeatures = {{
-    {"lexical", {1.0F, 1.55F}},      {"semantic", {1.4F, 2.65F}},    {"closest", {1.8F, 3.15F}},
-    {"near words", {3.3F, 0.0F}},    {"rare terms", {1.5F, 2.85F}},  {"identifiers", {0.9F, 0.9F}},
-    {"exact words", {8.0F, 8.0F}},   {"buried", {7.1F, 8.3F}},       {"neighbours", {0.35F, 0.37F}},
-    {"answer", {1.8F, 1.4F}},        {"answered", {-1.1F, -1.4F}},   {"coverage", {2.2F, 2.35F}},
-    {"topic", {1.75F, 2.2F}},        {"second hop", {1.45F, 0.0F}},  {"opening", {0.8F, 1.5F}},
-    {"source", {2.35F, 2.15F}},      {"time", {1.45F, 1.85F}},       {"change", {1.4F, 1.7F}},
-    {"value", {1.0F, 2.0F}},         {"unrelated", {-1.0F, -1.0F}},  {"named step", {30.0F, 30.0F}},
-    {"named time", {10.0F, 10.0F}},  {"kind", {0.8F, 0.8F}},         {"settled", {1.8F, 1.8F}},
-    {"tentative", {-2.2F, -2.2F}},   {"instruction", {2.05F, 1.8F}}, {"habit", {0.25F, 0.4F}},
-    {"dated", {0.15F, 0.3F}},        {"aside", {1.2F, 1.3F}},        {"new terms", {0.45F, 0.45F}},
-    {"long turn", {-0.45F, -0.35F}}, {"short turn", {-0.2F, -0.3F}}, {"advice", {-0.4F, -0.75F}},
+    {"lexical", {0.85F, 0.85F}},     {"semantic", {1.25F, 2.3F}},
+    {"closest", {1.8F, 3.5F}},       {"near words", {2.6F, 1.8F}},
+    {"near phrase", {0.55F, 0.55F}}, {"rare terms", {1.4F, 2.4F}},
+    {"identifiers", {0.9F, 0.9F}},   {"exact words", {8.0F, 8.0F}},
+    {"buried", {7.6F, 7.8F}},        {"neighbours", {0.3F, 0.37F}},
+    {"answer", {1.7F, 1.4F}},        {"answered", {-1.1F, -1.4F}},
+    {"coverage", {1.35F, 1.6F}},     {"near coverage", {1.8F, 2.0F}},
+    {"topic", {1.55F, 1.9F}},        {"second hop", {1.5F, 0.0F}},
+    {"opening", {0.8F, 1.15F}},      {"source", {2.35F, 2.25F}},
+    {"time", {1.45F, 1.7F}},         {"change", {1.4F, 1.7F}},
+    {"value", {1.0F, 1.8F}},         {"asked value", {0.8F, 0.9F}},
+    {"unrelated", {-1.0F, -1.0F}},   {"named step", {30.0F, 30.0F}},
+    {"named time", {10.0F, 10.0F}},  {"kind", {0.8F, 0.8F}},
+    {"settled", {1.8F, 1.8F}},       {"tentative", {-2.2F, -2.2F}},
+    {"instruction", {2.05F, 1.95F}}, {"habit", {0.25F, 0.4F}},
+    {"dated", {0.15F, 0.2F}},        {"aside", {1.2F, 1.5F}},
+    {"new terms", {0.45F, 0.5F}},    {"long turn", {-0.45F, -0.45F}},
+    {"short turn", {-0.1F, -0.2F}},  {"advice", {-0.4F, -0.6F}},
 }};
 
 }  // namespace rankledger

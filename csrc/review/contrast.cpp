@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <utility>
 #include <vector>
 
 #include "text/tokens.h"
@@ -18,6 +19,12 @@ struct PlacedWord {
 
   [[nodiscard]] bool is(std::initializer_list<std::string_view> spellings) const {
     return std::ranges::find(spellings, token.text) != spellings.end();
+  }
+  [[nodiscard]] bool is_among(std::span<const QueryTerm> asked) const {
+    return std::ranges::find(asked, word.term, &QueryTerm::term) != asked.end();
+  }
+  [[nodiscard]] bool is_number() const {
+    return token.has_digit || word.word_class == WordClass::kNumber;
   }
 };
 
@@ -64,10 +71,7 @@ bool swaps_an_asked_word(const Sentence& earlier, const Sentence& later,
   const auto a = earlier.words();
   const auto b = later.words();
   for (size_t i = 0; i < a.size(); ++i) {
-    if (a[i].word.is_stop_word || later.has(a[i]) ||
-        std::ranges::find(asked, a[i].word.term, &QueryTerm::term) == asked.end()) {
-      continue;
-    }
+    if (a[i].word.is_stop_word || later.has(a[i]) || !a[i].is_among(asked)) continue;
     for (size_t j = 0; j < b.size(); ++j) {
       if (!b[j].word.is_stop_word && in_one_place(a, i, b, j) && !earlier.has(b[j])) return true;
     }
@@ -89,10 +93,19 @@ Contrast contrast_of(std::string_view earlier, std::string_view later,
   const Sentence before(earlier);
   const Sentence after(later);
   Contrast contrast{.swaps_an_asked_word = swaps_an_asked_word(before, after, asked)};
-  for (const PlacedWord& word : before.words()) contrast.had_a_name |= word.token.is_name();
+  for (const PlacedWord& word : before.words()) {
+    contrast.had_a_name |= word.token.is_name();
+    contrast.drops_a_number |= word.is_number() && !after.has(word) && !word.is_among(asked);
+  }
+  bool is_first = true;
   for (const PlacedWord& word : after.words()) {
-    if ((word.token.is_name() || word.token.has_digit) && !before.has(word)) {
-      (word.token.has_digit ? contrast.adds_a_number : contrast.adds_a_name) = true;
+    if (word.word.is_stop_word && !word.token.is_name()) continue;
+    const bool is_new = !before.has(word);
+    contrast.adds_a_number |= is_new && word.is_number();
+    contrast.adds_a_name |= is_new && word.token.is_name() && !word.token.has_digit;
+    contrast.new_words_at_end = is_new ? contrast.new_words_at_end + 1 : 0;
+    if (std::exchange(is_first, false) && !is_new) {
+      (word.is_among(asked) ? contrast.opens_with_subject : contrast.opens_with_value) = true;
     }
   }
   const auto words = after.words();
@@ -108,13 +121,11 @@ bool differ_in_qualifier(std::string_view earlier, std::string_view later,
                          std::span<const QueryTerm> asked) {
   const Sentence before(earlier);
   const Sentence after(later);
-  const auto is_asked = [&](const PlacedWord& word) {
-    return std::ranges::find(asked, word.word.term, &QueryTerm::term) != asked.end();
-  };
   const auto a = before.words();
   const auto b = after.words();
   for (size_t i = 1; i + 1 < a.size(); ++i) {
-    if (!qualifies(a, i) || !is_asked(a[i]) || !is_asked(a[i + 1]) || after.has(a[i])) continue;
+    if (!qualifies(a, i) || !a[i].is_among(asked) || !a[i + 1].is_among(asked)) continue;
+    if (after.has(a[i])) continue;
     for (size_t j = 1; j + 1 < b.size(); ++j) {
       if (qualifies(b, j) && b[j + 1].word.term == a[i + 1].word.term && !before.has(b[j])) {
         return true;

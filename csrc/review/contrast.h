@@ -10,7 +10,10 @@ namespace rankledger {
 
 struct Contrast {
   bool had_a_name = false;
-  bool adds_a_name = false, adds_a_number = false;
+  bool adds_a_name = false, adds_a_number = false, drops_a_number = false;
+  // It opens with a word of the earlier one: one that the sub-goal has, or else its old value.
+  bool opens_with_subject = false, opens_with_value = false;
+  int new_words_at_end = 0;
   bool swaps_an_asked_word = false;  // "the read timeout", then "the write timeout"
   bool has_other_subject = false;    // it opens with "The otters", which the earlier one lacks
   bool leaves_the_speaker = false;   // "I live in Lyon", then "My sister moved"

@@ -186,10 +186,14 @@ float odds_of_revision(Contenders& contenders, Item& head, const Overlap& overla
       .adds_a_name = flag(contrast.adds_a_name),
       .adds_a_number = flag(contrast.adds_a_number),
       .trades_names = flag(contrast.adds_a_name && contrast.had_a_name),
-      .trades_numbers = flag(contrast.adds_a_number && before.numbers != 0),
+      .trades_numbers = flag(contrast.adds_a_number && contrast.drops_a_number),
       .swaps_an_asked_word = flag(contrast.swaps_an_asked_word),
       .has_other_subject = flag(contrast.has_other_subject),
       .leaves_the_speaker = flag(contrast.leaves_the_speaker),
+      .drops_a_number = flag(contrast.drops_a_number),
+      .opens_with_subject = flag(contrast.opens_with_subject),
+      .opens_with_value = flag(contrast.opens_with_value),
+      .log_new_words_at_end = std::log1p(static_cast<float>(contrast.new_words_at_end)),
       .later_log_size = after.log_size(),
       .earlier_log_size = before.log_size()};
   record("revision", contenders.id(later), contenders.id(head), inputs);

@@ -99,6 +99,13 @@ bool opens_with_fetching(std::string_view before) {
   return opens(before) || opens(before.substr(before.rfind(':') + 1));
 }
 
+// "Going by steps 3 and 4, explain what failed."
+bool goes_on_with_fetching(std::string_view after) {
+  const size_t comma = after.rfind(',');
+  return comma != std::string_view::npos &&
+         has(first_of(words_of(after.substr(comma)), 1), kFetching);
+}
+
 // "How long do I bake it in step 3?" is about what is yet to be done.
 bool looks_ahead(Words before, Words after) {
   return has(first_of(before, kWordsOfOpening), kLookingAhead) ||
@@ -125,14 +132,18 @@ bool looks_back_at(std::string_view text, size_t begin, size_t end) {
   const bool is_whole =
       first == 0 && text.find_first_not_of(" .?!\r\n", last) == std::string_view::npos;
   const bool is_fetch = opens_with_fetching(text.substr(first, begin - first));
-  if (is_question) return is_past || is_fetch || says(" agent ") || !looks_ahead(before, after);
+  const bool has_happened = is_past || has(last_of(before), " the ");  // "the step 19 query"
+  if (is_question)
+    return has_happened || is_fetch || says(" agent ") || !looks_ahead(before, after);
   if (is_fetch && (is_whole || is_past)) return true;
+  if (is_past && goes_on_with_fetching(text.substr(end, last - end))) return true;
   if (is_placed && is_past && says(kActors)) return true;  // "Use the port you found at step 12."
   // "At step 12 the test failed. Why?"
   const bool question_follows =
       text.substr(last, text.find('\n', last) - last).find('?') != std::string_view::npos;
-  if (question_follows && (says(" agent ") || (is_past && (is_placed || before.empty()))))
-    return true;
+  const bool tells_of_it = is_past ? is_placed || before.empty()
+                                   : has(last_of(before), " at ") && !looks_ahead(before, after);
+  if (question_follows && (is_fetch || tells_of_it || says(" agent "))) return true;
   if (!is_whole || before.size() + after.size() > kWordsOfSearch) return false;
   return (before.empty() && (after.empty() || has(after, kResults))) ||
          (is_placed && !looks_ahead(before, after) &&

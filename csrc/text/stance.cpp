@@ -59,7 +59,7 @@ class StanceLexicon {
   [[nodiscard]] const Cell& find(uint64_t key) const { return cells_[place_of(key)]; }
 
  private:
-  static constexpr unsigned kBits = 13;
+  static constexpr unsigned kBits = 14;
   static_assert(std::size(kPhrases) <= size_t{1} << (kBits - 1));
 
   [[nodiscard]] size_t place_of(uint64_t key) const {

@@ -140,10 +140,7 @@ class Scanner {
     signs_.has_value |= word_class == kNumber;
     signs_.has_time |= word_class == kTime || word_class == kUnit;
     signs_.has_change |= word_class == kChanging;
-    // In mid-sentence, "when" joins clauses.
-    signs_.asks_time |= (word_class == kWhen && (begin == 0 || is_upper(at(begin)))) ||
-                        ((word_class == kUnit || word_class == kMeasure) && begin == after_asking_);
-    if (word_class == kAsking) after_asking_ = position_ + 1;
+    note_asking(word_class, begin);
     signs_.has_habit |= word_class == kHabitual;
     signs_.instructs |= since(begin) == "Always" || since(begin) == "Never";
     signs_.has_aside |= word_class == kAside || (word_class == kIdiom && ends_aside());
@@ -152,6 +149,21 @@ class Scanner {
     if (word_class == kFailing || word_class == kFault) {
       signs_.failures |= bit_of_last_term();
       note_failure(word_class, begin);
+    }
+  }
+
+  void note_asking(WordClass word_class, size_t begin) {
+    using enum WordClass;
+    // In mid-sentence, "when" and "where" join clauses.
+    const bool opens = begin == 0 || is_upper(at(begin));
+    signs_.asks_time |= (word_class == kWhen && opens) ||
+                        ((word_class == kUnit || word_class == kMeasure) && begin == after_asking_);
+    signs_.asks_name |= opens && (word_class == kWho || since(begin).ends_with("hich"));
+    if (word_class != kAsking) return;
+    after_asking_ = position_ + 1;
+    for (const std::string_view amount : {" many", " much", " long", " old"}) {
+      signs_.asks_number |=
+          since(begin).ends_with("ow") && text_.substr(position_).starts_with(amount);
     }
   }
 

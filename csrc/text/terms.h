@@ -24,6 +24,8 @@ struct Signs {
   bool reports_failure = false;   // as a program does: "2 failed", "KeyError: 'a'"
   bool recalls_reader = false;    // "did you", "you suggested"
   bool asks_time = false;         // "when did", "how long", "which year"
+  bool asks_name = false;         // "who", "where", "which"
+  bool asks_number = false;       // "how many", "how long"
   uint64_t identifiers = 0;       // a bit for each of the first terms that is a whole identifier
   uint64_t failures = 0;          // likewise, for each that names a failure
   uint64_t tellings = 0;          // likewise, for each that is about the telling: "I mentioned"

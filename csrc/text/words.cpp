@@ -44,7 +44,9 @@ constexpr std::string_view kIrregularForms =
 constexpr auto kWordClasses = std::to_array<std::pair<WordClass, std::string_view>>({
     {WordClass::kSelf, "i me my myself"},
     {WordClass::kReader, "you your yours yourself"},
-    {WordClass::kNumber, "once twice two three four five six seven eight nine ten"},
+    {WordClass::kNumber,
+     "once twice two three four five six seven eight nine ten eleven twelve fifteen twenty thirty "
+     "forty fifty sixty ninety hundred thousand"},
     {WordClass::kTime,
      "yesterday today tonight tomorrow ago last next recently lately weekend monday tuesday "
      "wednesday thursday friday saturday sunday january february march april june july august "
@@ -53,6 +55,7 @@ constexpr auto kWordClasses = std::to_array<std::pair<WordClass, std::string_vie
     {WordClass::kMeasure, "long date"},
     {WordClass::kAsking, "how many what which"},
     {WordClass::kWhen, "when"},
+    {WordClass::kWho, "who where"},
     {WordClass::kChanging,
      "add added append change create delete edit fix implement insert install modify "
      "modification move mv patch put remove rename replace rewrite rm take update write"},

@@ -22,6 +22,7 @@ enum class WordClass : uint8_t {
   kMeasure,   // long, date: after an asking word, these ask for a time as units do
   kAsking,    // how, many, which
   kWhen,      // when
+  kWho,       // who, where
   kChanging,  // edit, remove
   kHabitual,  // always, prefer
   kAside,     // FYI, incidentally

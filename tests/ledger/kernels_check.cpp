@@ -108,19 +108,21 @@ void check_selection(const Kernels& kernel, size_t rows, int hidden_percent) {
 }
 
 void check_nearest(const Kernels& kernel, size_t count) {
-  const auto codes = filled<uint32_t>(100 * kCodeParts, INT32_MIN, INT32_MAX);
+  auto codes = filled<uint64_t>(100 * kCodeParts, 0, INT32_MAX);
+  for (uint64_t& code : codes) code *= 0x9e3779b97f4a7c15;
   const auto words = filled<uint16_t>(count, 0, 99);
   AskedCodes asked{};
   for (size_t part = 0; part < kCodeParts; ++part) {
     for (size_t word = 0; word < kAskedWords; ++word) {
-      const uint32_t own = codes[(count == 0 ? word : words[word % count]) * kCodeParts + part];
+      const uint64_t own = codes[(count == 0 ? word : words[word % count]) * kCodeParts + part];
       asked[part][word] = word % 3 == 0 ? own : word % 3 == 1 ? ~own : own * 7;
     }
   }
   compare(kernel, "nearest", [&](const Kernels& k) {
-    std::vector<uint32_t> fewest(kAskedWords);
-    k.nearest(asked, codes.data(), words.data(), count, fewest.data());
-    return fewest;
+    uint8_t most[kAskedWords];
+    std::vector found = {k.nearest(asked, codes.data(), words.data(), count, 72, most)};
+    found.insert(found.end(), most, most + kAskedWords);
+    return found;
   });
 }
 

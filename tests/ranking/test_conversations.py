@@ -84,3 +84,19 @@ def test_a_long_reply_is_a_turn_though_it_addresses_nobody(ledger):
     page = ledger.write(text + ".", source="wiki", run="reading").id
     gains = reason(ledger, "how much do greyhounds sleep?", "new terms")
     assert gains[reply] > gains[page] == 0
+
+
+@pytest.mark.parametrize(
+    ("subgoal", "favoured"),
+    [
+        ("Where did I adopt my greyhound?", "from a shelter in Leeds"),
+        ("how much did I pay for my greyhound?", "for 80 pounds"),
+        ("why did I adopt my greyhound?", None),
+        ("I forget the vet who saw my greyhound", None),
+    ],
+)
+def test_a_question_for_a_name_or_a_number_favours_a_turn_with_one(ledger, subgoal, favoured):
+    endings = ["from a shelter in Leeds", "for 80 pounds", "at last"]
+    ids = ledger.write_many(f"I adopted my greyhound {ending}!" for ending in endings)
+    gains = reason(ledger, subgoal, "asked value")
+    assert [gains[id] > 0 for id in ids] == [ending == favoured for ending in endings]

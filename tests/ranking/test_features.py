@@ -1,6 +1,3 @@
-import pytest
-
-from rankledger import Ledger
 from rankledger.eval.tasks.eviction import generate_eviction
 
 
@@ -98,25 +95,3 @@ def test_a_decision_that_hardly_matches_gains_little_for_being_one(ledger):
     decisions = [hit.reasons for hit in hits if hit.entry.kind == "decision"]
     assert all(r["unrelated"] < -r["kind"] / 3 for r in decisions) and len(decisions) == len(tools)
     assert hits[0].entry.text.startswith("The osprey") and hits[0].reasons["unrelated"] == 0
-
-
-@pytest.mark.parametrize("reopened", [False, True])
-def test_one_near_word_counts_among_many_others(tmp_path, reopened):
-    chores = "Watered the ferns, paid the gas bill, ironed shirts and {} before the late train"
-    with Ledger(tmp_path / "ledger", embedder="static-minilm") as ledger:
-        apt = ledger.write(chores.format("fed the puppy")).id
-        ledger.write(chores.format("read the manual"))
-        ledger.write_many(f"Build {number} passed" for number in range(600))
-        hits = ledger.recall("dog", k=1).hits
-    if reopened:
-        with Ledger(tmp_path / "ledger", embedder="static-minilm") as ledger:
-            hits = ledger.recall("dog", k=1).hits
-    assert hits[0].entry.id == apt and hits[0].reasons["near words"] > 2
-    assert sum(hits[0].reasons.values()) == pytest.approx(hits[0].score, abs=1e-4)
-
-
-def test_words_of_another_script_are_not_matched_by_their_letters(ledger):
-    ledger.write("Сервер слушает порт 6543", step=1)
-    ledger.write("Трое просят пресс вернуть", step=2)
-    hits = ledger.recall("какой порт слушает сервер").hits
-    assert hits[0].entry.step == 1 and {hit.reasons["near words"] for hit in hits} == {0}

@@ -26,6 +26,10 @@ def run(tmp_path_factory):
         ("The fix in step 9 missed a case. What was it?", {9}),
         ("Given steps 14 to 15, which query would be the best one for us to try next?", {14, 15}),
         ("Diagnosis: identify why step 8 timed out.", {8}),
+        ("At step 17 the query joins two tables. Was that right?", {17}),
+        ("Going by steps 3 and 4, explain what failed.", {3, 4}),
+        ("Before the step 19 query can be trusted, what must hold?", {19}),
+        ("Consider steps 5 to 6: the first one times out. What is the likeliest cause?", {5, 6}),
     ],
 )
 def test_named_steps_come_first(run, subgoal, named):

@@ -23,6 +23,12 @@ PLAIN = [
         "Switched the HTTP client to httpx",
         "which HTTP client do we use?",
     ),
+    ("Errors go to Rollbar", "Traded Rollbar for Bugsnag", "where do errors go?"),
+    (
+        "The retry wait is twelve seconds",
+        "Stretched the retry wait to forty",
+        "how long is the retry wait?",
+    ),
 ]
 
 

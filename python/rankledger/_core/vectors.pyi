@@ -27,7 +27,9 @@ class Family(Enum):
     OTHER = 2
 
 class Embedder:
-    def __init__(self, record: str, dim: int, family: Family, table: Table | None, /) -> None: ...
+    def __init__(
+        self, record: str, dim: int, family: Family, table: Table | None, words: Table | None, /
+    ) -> None: ...
 
 class Embedding:
     def embedder(self) -> str | None: ...

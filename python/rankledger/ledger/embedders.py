@@ -102,13 +102,16 @@ def label(description: Description) -> str:
 
 def for_core(embedder: Embedder, record: str | None = None) -> _core.Embedder:
     """`record` is the file's own description of it, where the file has one."""
-    table = None
-    if isinstance(embedder, StaticModel):
-        with suppress(EmbedderError):  # The first call that needs a vector raises it again.
-            table = embedder.table()
     family = _core.Family.OTHER
     if embedder.name == STATIC_MODEL:
         family = _core.Family.TABLE
     elif "all-minilm-l6-v2" in str(embedder.name).lower():  # whoever publishes it, or a folder
         family = _core.Family.MINILM
-    return _core.Embedder(record or json.dumps(describe(embedder)), embedder.dim, family, table)
+    table = words = None
+    with suppress(EmbedderError):  # The first call that needs the table's vectors raises it again.
+        if isinstance(embedder, StaticModel):
+            table = embedder.table()
+        if family != _core.Family.OTHER:
+            words = StaticModel().table()
+    record = record or json.dumps(describe(embedder))
+    return _core.Embedder(record, embedder.dim, family, table, words)

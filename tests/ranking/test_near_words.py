@@ -66,9 +66,9 @@ def test_a_retracted_turn_lends_no_words(ledger):
 
 
 def test_minilm_compares_the_words_of_what_it_embeds_but_not_of_given_vectors(tmp_path, minilm):
-    vector = minilm.embed(["Fed the puppy"])[0]
+    vector, filler = minilm.embed(["Fed the puppy", "Build passed"])
     with Ledger(tmp_path / "ledger", embedder=minilm) as ledger:
-        ledger.write_many({"text": f"Build {n} passed", "vector": -vector} for n in range(600))
+        ledger.write_many({"text": f"Build {n} passed", "vector": filler} for n in range(600))
         embedded = ledger.write("Fed the puppy").id
         given = ledger.write("Walked the puppy", vector=vector).id
         fresh = ledger.recall("dog", k=2).hits

@@ -121,11 +121,12 @@ void Formula::set_weights() {
   weights_[kNeighbours] *= std::max(norms.turns, kLeastNeighbours);
   weights_[kCoverage] *= norms.turns;
   weights_[kNearCoverage] *= std::sqrt(norms.turns);
+  weights_[kNearPhrase] *= 1 - norms.notes;
   weights_[kTopic] *= norms.turns;
   weights_[kSecondHop] *= norms.turns;
   weights_[kOpening] *= norms.turns * one_if(index.catalogue().stretches().size() > 1);
   weights_[kTime] *= one_if(query.signs.asks_time);
-  weights_[kAskedValue] *= norms.turns * one_if(query.signs.asks_name || query.signs.asks_number);
+  weights_[kAskedValue] *= (norms.turns + norms.notes) * one_if(query.signs.asks_name || query.signs.asks_number);
   weights_[kChange] *= one_if(query.signs.has_change);
 
   // A table that knows none of the sub-goal's words has little to say of its meaning either.

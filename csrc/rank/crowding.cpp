@@ -2,9 +2,16 @@
 
 #include <algorithm>
 
+#include "hash.h"
 #include "text/repeats.h"
 
 namespace rankledger {
+namespace {
+
+constexpr size_t kMostRowsThinned = 16384;
+constexpr size_t kFirstRowsForEach = 4;
+
+}  // namespace
 
 size_t review_depth(size_t k) { return std::max<size_t>(k + 2, 8); }
 
@@ -27,6 +34,31 @@ size_t depth_for_distinct(std::span<const Candidate> candidates, size_t k) {
   }
   // A guess that falls short costs another search, so it is generous.
   return candidates.size() * 3 * k / (2 * found);
+}
+
+uint64_t variants_of(const Evidence& evidence, Row row) {
+  const Fingerprint& held = evidence.index->fingerprints()[row];
+  const uint32_t terms = evidence.tallies[row] >> kTallyTermShift;
+  return hash_step(hash_step(0, uint64_t{held.shape} << 32U | held.action),
+                   terms << 16U | held.names);
+}
+
+std::span<const Row> VariedRows::best(const Evidence& evidence, BestRows& best_rows,
+                                      const int16_t* estimates, size_t count, size_t least) {
+  const size_t most = std::min(std::max(kMostRowsThinned, count), evidence.view.rows());
+  for (size_t depth = std::min(kFirstRowsForEach * count, most);;) {
+    const std::span<const Row> rows = best_rows.best(depth);
+    rows_.assign(rows.begin(), rows.end());
+    for (const Row row : rows_) {
+      __builtin_prefetch(&evidence.index->fingerprints()[row]);
+      __builtin_prefetch(&evidence.tallies[row]);
+    }
+    thinning_.thin(
+        rows_, least, [&](Row row) { return key_of(estimates[row], row); },
+        [&](Row row) { return variants_of(evidence, row); });
+    if (2 * rows_.size() >= count + least || depth == most) return rows_;
+    depth = std::min(std::max(2 * depth, depth * count / (rows_.size() + 1)), most);
+  }
 }
 
 }  // namespace rankledger

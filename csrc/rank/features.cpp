@@ -126,7 +126,8 @@ void Formula::set_weights() {
   weights_[kSecondHop] *= norms.turns;
   weights_[kOpening] *= norms.turns * one_if(index.catalogue().stretches().size() > 1);
   weights_[kTime] *= one_if(query.signs.asks_time);
-  weights_[kAskedValue] *= (norms.turns + norms.notes) * one_if(query.signs.asks_name || query.signs.asks_number);
+  weights_[kAskedValue] *=
+      (norms.turns + norms.notes) * one_if(query.signs.asks_name || query.signs.asks_number);
   weights_[kChange] *= one_if(query.signs.has_change);
 
   // A table that knows none of the sub-goal's words has little to say of its meaning either.

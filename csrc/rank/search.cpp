@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "pages.h"
-#include "rank/crowding.h"
 #include "rank/stopwatch.h"
 
 namespace rankledger {
@@ -53,18 +52,6 @@ int16_t to_score(float units) {
   return static_cast<int16_t>(std::min(32767.F, std::max(-32767.F, units)));
 }
 
-// Orders by the value and then the place, in one comparison that needs no branch.
-uint64_t key_of(float value, uint32_t place) {
-  const auto bits = std::bit_cast<int32_t>(value + 0.F);  // The sum is never minus zero.
-  return uint64_t{static_cast<uint32_t>(bits ^ ((bits >> 31) | INT32_MIN))} << 32 | place;
-}
-
-// `best` is in falling order.
-template <size_t kCount>
-void keep_highest(std::array<uint64_t, kCount>& best, uint64_t next) {
-  for (uint64_t& kept : best) next = std::min(next, std::exchange(kept, std::max(kept, next)));
-}
-
 }  // namespace
 
 bool Search::run(const Index& index, const Request& request, std::vector<Candidate>& candidates,
@@ -80,6 +67,7 @@ bool Search::run(const Index& index, const Request& request, std::vector<Candida
 
   formula_.start(evidence_);
   const size_t usual = review_depth(request.k);
+  thins_ = false;
   for (size_t wanted = usual;;) {
     rank(request.exact, usual, wanted - usual);
     candidates.clear();
@@ -94,7 +82,10 @@ bool Search::run(const Index& index, const Request& request, std::vector<Candida
       candidates.resize(std::clamp(needed + needed / 4, usual, wanted));
       break;
     }
-    wanted = std::min(needed, kMostCandidates);
+    // A named step keeps its place, however many variants of it there are.
+    const bool starts_thinning = !thins_ && evidence_.query.steps.empty();
+    wanted = std::min(needed, starts_thinning ? kMostVariants * usual : kMostCandidates);
+    thins_ |= starts_thinning;
   }
   for (Candidate& candidate : candidates) {
     formula_.explain(candidate.slot, matches_, candidate.reasons);
@@ -135,18 +126,26 @@ void Search::rank(bool exact, size_t usual, size_t repeats) {
     shortlist(depths);
     lap(Stage::kShortlist);
     matches_.start(evidence_, Precision::kRescored);
-    narrow(depths.rescored);
+    narrow(depths);
     lap(Stage::kRescore);
   }
   scored_.clear();
   formula_.hop_from({});
   for (const Slot slot : slots_) {
     const auto [score, stand_in] = formula_.guess(slot, matches_);
-    scored_.push_back({score, slot, stand_in});
+    scored_.push_back({score, slot, matches_.of(slot).row, stand_in});
   }
   add_second_hop([&](size_t place) { return matches_.of(slots_[place]); });
+  thin(usual);
   if (depths.compared != 0) compare_words(depths.compared);
   sort_best(wanted);
+}
+
+void Search::thin(size_t least) {
+  if (!thins_) return;
+  thinning_.thin(
+      scored_, least, [](const Scored& each) { return key_of(each.score, each.slot); },
+      [&](const Scored& each) { return variants_of(evidence_, each.row); });
 }
 
 // Keeps the best `count`, and compares them with the sub-goal word by word.
@@ -155,11 +154,10 @@ void Search::compare_words(size_t count) {
   std::array<Row, kComparedByWord> rows{};
   const size_t contrasted = std::min(rows.size(), scored_.size());
   put_best_first(contrasted);
-  for (size_t i = 0; i < contrasted; ++i) rows[i] = matches_.of(scored_[i].slot).row;
+  for (size_t i = 0; i < contrasted; ++i) rows[i] = scored_[i].row;
   formula_.near_words().contrast(std::span(rows).first(contrasted));
   for (Scored& best : scored_) {
-    best.score =
-        formula_.with_words_compared(matches_.of(best.slot).row, {best.score, best.stand_in});
+    best.score = formula_.with_words_compared(best.row, {best.score, best.stand_in});
   }
 }
 
@@ -258,8 +256,11 @@ void Search::shortlist(const Depths& depths) {
   // A few long entries can own all of the best rows.
   int bar = 0;
   for (size_t times = 1;; times *= 4) {
-    const int least = std::max(kHidden + 1, best_rows_.bar(times * wanted) - reach);
-    const auto rows = best_rows_.best(times * depths.refined, static_cast<int16_t>(least));
+    const int least =
+        thins_ ? kHidden + 1 : std::max(kHidden + 1, best_rows_.bar(times * wanted) - reach);
+    const auto rows = thins_ ? varied_rows_.best(evidence_, best_rows_, estimates_.data(),
+                                                 times * depths.estimated, times * wanted)
+                             : best_rows_.best(times * depths.refined, static_cast<int16_t>(least));
     bar = std::max(least, refine(rows, times * wanted, times * depths.estimated));
     const size_t kept = slots_.size();
     drop_repeats();
@@ -327,7 +328,7 @@ void Search::drop_repeats() {
 
 // Keeps the best of `slots_` by their rough scores, and any that tie with those. What is read next
 // is seldom in any cache.
-void Search::narrow(size_t count) {
+void Search::narrow(const Depths& depths) {
   const Index& index = *evidence_.index;
   const IndexedEntry* const entries = index.entries().data();
   const size_t size = slots_.size();
@@ -349,15 +350,17 @@ void Search::narrow(size_t count) {
   scored_.resize(size);
   formula_.hop_from({});
   for (size_t i = 0; i < size; ++i) {
-    scored_[i] = {formula_.rough_score(slots_[i], rescored_[i], matches_), slots_[i]};
+    scored_[i] = {formula_.rough_score(slots_[i], rescored_[i], matches_), slots_[i],
+                  rescored_[i].row};
   }
   add_second_hop([&](size_t place) { return rescored_[place]; });
-  refined_.assign(padded(size), kHidden);
-  for (size_t i = 0; i < size; ++i) refined_[i] = to_score(scored_[i].score * kRoughUnit);
-  const int16_t bar = kernels().bar(refined_.data(), refined_.size(), count);
+  thin(depths.wanted);
+  refined_.assign(padded(scored_.size()), kHidden);
+  for (size_t i = 0; i < scored_.size(); ++i) refined_[i] = to_score(scored_[i].score * kRoughUnit);
+  const int16_t bar = kernels().bar(refined_.data(), refined_.size(), depths.rescored);
   size_t kept = 0;
-  for (size_t i = 0; i < size; ++i) {
-    slots_[kept] = slots_[i];
+  for (size_t i = 0; i < scored_.size(); ++i) {
+    slots_[kept] = scored_[i].slot;
     kept += refined_[i] >= bar ? 1 : 0;
   }
   slots_.resize(kept);

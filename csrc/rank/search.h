@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rank/best_rows.h"
+#include "rank/crowding.h"
 #include "rank/features.h"
 #include "rank/request.h"
 
@@ -26,6 +27,7 @@ class Search {
   struct Scored {
     float score;
     Slot slot;
+    Row row = 0;         // its best passage
     float stand_in = 0;  // see Formula::Guess
     // Of two that score alike, the later goes first.
     bool operator<(const Scored& other) const {
@@ -41,9 +43,10 @@ class Search {
   void shortlist(const Depths& depths);
   int refine(std::span<const Row> rows, size_t wanted, size_t count);
   void drop_repeats();
-  void narrow(size_t count);
+  void narrow(const Depths& depths);
   template <class MatchAt>
   void add_second_hop(MatchAt match_at);
+  void thin(size_t least);
   void compare_words(size_t count);
   void put_best_first(size_t count);
   void keep_best(size_t count);
@@ -59,6 +62,9 @@ class Search {
   std::vector<uint32_t> tallies_;
   std::vector<int16_t> cosines_, estimates_, peaks_;
   BestRows best_rows_;
+  bool thins_ = false;  // Repeats have crowded the first candidates.
+  VariedRows varied_rows_;
+  Thinning<kMostVariants> thinning_;
   std::span<const Row> nearest_;  // by the scan; in `best_rows_`
   std::vector<Slot> slots_;
   std::vector<uint64_t> listed_;  // a bit for each slot, all clear between uses

@@ -43,7 +43,7 @@ def test_a_word_that_every_match_has_weighs_less(ledger):
 
 def test_near_words_side_by_side_count_as_a_phrase(ledger):
     together, apart = ledger.write_many(
-        ["Bought a red automobile and a lamp", "Bought a red lamp and an automobile"]
+        ["I bought a red automobile and a lamp", "I bought a red lamp and an automobile"]
     )
     gains = reasons(ledger, "red car", "near phrase")
     assert gains[together] > 0 == gains[apart]

@@ -24,6 +24,8 @@ LINE = 88
 def is_piece(text, rank):
     if len(text) < 2 or not re.fullmatch(r"[ -{}~\t\n]+", text) or re.search(r"\d", text):
         return False
+    if re.search("[A-Za-z][^A-Za-z]", text):  # The core counts each word by itself.
+        return False
     if re.fullmatch(r"[A-Za-z]{2,3}", text):
         return rank < FRAGMENTS
     return rank < (WORDS if re.search("[A-Za-z]", text) else MARKS)

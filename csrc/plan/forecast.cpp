@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "error.h"
+#include "wide.h"
 
 namespace rankledger::plan {
 namespace {
@@ -20,7 +21,7 @@ constexpr float kOwnWeight = 0.07F;
 constexpr float kSharing = 0.25F;
 
 template <size_t lanes>
-void apply_lanes(const Layer& layer, std::span<const float> inputs, size_t first, float* outputs) {
+[[gnu::always_inline]] inline void apply_lanes(const Layer& layer, std::span<const float> inputs, size_t first, float* outputs) {
   std::array<float, lanes> sums;
   std::copy_n(&layer.biases[first], lanes, sums.begin());
   const float* weights = &layer.weights[first];
@@ -32,9 +33,12 @@ void apply_lanes(const Layer& layer, std::span<const float> inputs, size_t first
   std::ranges::copy(sums, outputs + first);
 }
 
-void apply_layer(const Layer& layer, std::span<const float> inputs, std::vector<float>& outputs) {
-  outputs.resize(layer.biases.size());
+RANKLEDGER_WIDE void apply_layer(const Layer& layer, std::span<const float> inputs,
+                                 std::span<float> outputs) {
   size_t first = 0;
+  for (; first + 2 * kLanes <= outputs.size(); first += 2 * kLanes) {
+    apply_lanes<2 * kLanes>(layer, inputs, first, outputs.data());
+  }
   for (; first + kLanes <= outputs.size(); first += kLanes) {
     apply_lanes<kLanes>(layer, inputs, first, outputs.data());
   }
@@ -91,10 +95,12 @@ std::vector<Chances> Network::predict(const Table& table) const {
   std::vector<float> inputs;
   std::vector<float> outputs;
   for (size_t row = 0; row < chances.size(); ++row) {
+    outputs.resize(layers_[0].biases.size());
     apply_layer(layers_[0], table.row(row), outputs);
     for (size_t at = 1; at < layers_.size(); ++at) {
       std::swap(inputs, outputs);
       for (float& input : inputs) input = std::max(input, 0.0F);
+      outputs.resize(layers_[at].biases.size());
       apply_layer(layers_[at], inputs, outputs);
     }
     for (size_t horizon = 0; horizon < kHorizons; ++horizon) {

@@ -1,7 +1,10 @@
 #include "text/token_estimate.h"
 
 #include <array>
+#include <atomic>
 #include <cstdint>
+
+#include "text/characters.h"
 
 namespace rankledger {
 namespace {
@@ -70,11 +73,41 @@ class Pieces {
 // Built as the library loads: a fork during a first use would leave the child a guard that is held.
 const Pieces kPieces;
 
+// A word's hash, with its count of pieces in the lowest byte. Threads share them without a lock.
+constexpr unsigned kKnownWordBits = 13;
+constexpr uint64_t kCountOfWord = 0xFF;
+std::array<std::atomic<uint64_t>, size_t{1} << kKnownWordBits> known_words;
+
+// No piece goes on past the end of a word, so a word always has the same number of them.
+size_t take_word(std::string_view& text) {
+  uint64_t hash = 0;
+  size_t size = 0;
+  do {
+    hash = (hash + static_cast<uint8_t>(text[size])) * 0x9E3779B97F4A7C15;
+  } while (++size < text.size() && is_letter(text[size]));
+  std::string_view word = text.substr(0, size);
+  text.remove_prefix(size);
+  std::atomic<uint64_t>& slot = known_words[hash >> (64 - kKnownWordBits)];
+  const uint64_t known = slot.load(std::memory_order_relaxed);
+  if ((known ^ hash) <= kCountOfWord && known != 0) return known & kCountOfWord;
+  size_t pieces = 0;
+  for (; !word.empty(); ++pieces) word.remove_prefix(kPieces.longest(word));
+  if (pieces <= kCountOfWord) slot.store((hash & ~kCountOfWord) | pieces, std::memory_order_relaxed);
+  return pieces;
+}
+
 }  // namespace
 
 size_t estimate_tokens(std::string_view utf8) {
   size_t pieces = 0;
-  for (; !utf8.empty(); ++pieces) utf8.remove_prefix(kPieces.longest(utf8));
+  while (!utf8.empty()) {
+    if (is_letter(utf8[utf8.size() > 1 && utf8[0] == ' ' ? 1 : 0])) {
+      pieces += take_word(utf8);
+    } else {
+      ++pieces;
+      utf8.remove_prefix(is_digit(utf8[0]) || !is_ascii(utf8[0]) ? 1 : kPieces.longest(utf8));
+    }
+  }
   return pieces + pieces / kPiecesPerExtraToken;
 }
 

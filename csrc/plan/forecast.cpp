@@ -21,7 +21,8 @@ constexpr float kOwnWeight = 0.07F;
 constexpr float kSharing = 0.25F;
 
 template <size_t lanes>
-[[gnu::always_inline]] inline void apply_lanes(const Layer& layer, std::span<const float> inputs, size_t first, float* outputs) {
+[[gnu::always_inline]] inline void apply_lanes(const Layer& layer, std::span<const float> inputs,
+                                               size_t first, float* outputs) {
   std::array<float, lanes> sums;
   std::copy_n(&layer.biases[first], lanes, sums.begin());
   const float* weights = &layer.weights[first];

@@ -1,6 +1,8 @@
 #include "plan/lines.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "text/characters.h"
 
@@ -117,6 +119,42 @@ void count_characters(std::string_view text, std::vector<Line>& lines) {
   }
 }
 
+enum Sort : uint8_t { kLower, kUpper, kDigit, kBlank, kBreak, kControl, kMark, kWide };
+
+constexpr Sort sort_of(char c) {
+  if (!is_ascii(c)) return kWide;
+  if (is_letter(c)) return is_lower(c) ? kLower : kUpper;
+  if (is_digit(c)) return kDigit;
+  if (c == ' ' || c == '\t') return kBlank;
+  if (c == '\n') return kBreak;
+  return c < ' ' ? kControl : kMark;
+}
+
+constexpr float tokens_of(Sort sort, Sort before) {
+  constexpr float kLaterLetter = 0.06F, kLaterCapital = 0.35F, kLaterMark = 0.45F, kWideByte = 0.6F;
+  if (sort == kLower) return before <= kUpper ? kLaterLetter : 1;
+  if (sort == kUpper) return before == kUpper ? kLaterCapital : 1;
+  if (sort == kBlank) return before == kBlank ? kLaterLetter : 0;
+  if (sort == kWide) return kWideByte;
+  return sort >= kControl && before == kMark ? kLaterMark : 1;
+}
+
+// As tables, since no branch on a text's characters can be foreseen.
+constexpr auto kSorts = [] {
+  std::array<Sort, 256> sorts{};
+  for (size_t c = 0; c < sorts.size(); ++c) sorts[c] = sort_of(static_cast<char>(c));
+  return sorts;
+}();
+constexpr auto kTokensAfter = [] {
+  std::array<std::array<float, kWide + 1>, kWide + 1> tokens{};
+  for (uint8_t sort = 0; sort <= kWide; ++sort) {
+    for (uint8_t before = 0; before <= kWide; ++before) {
+      tokens[sort][before] = tokens_of(Sort{sort}, Sort{before});
+    }
+  }
+  return tokens;
+}();
+
 }  // namespace
 
 std::vector<Line> split_lines(std::string_view text) {
@@ -151,27 +189,11 @@ std::vector<Line> split_lines(std::string_view text) {
 }
 
 float typical_tokens(std::string_view text) {
-  constexpr float kLaterLetter = 0.06F;
-  constexpr float kLaterCapital = 0.35F;
-  constexpr float kLaterMark = 0.45F;
-  constexpr float kWideByte = 0.6F;
-  const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
   float tokens = 0;
-  char before = '\n';
+  Sort before = kBreak;
   for (const char c : text) {
-    if (is_lower(c)) {
-      tokens += is_letter(before) ? kLaterLetter : 1;
-    } else if (is_upper(c)) {
-      tokens += is_upper(before) ? kLaterCapital : 1;
-    } else if (is_blank(c)) {
-      tokens += is_blank(before) ? kLaterLetter : 0;
-    } else if (!is_ascii(c)) {
-      tokens += kWideByte;
-    } else {
-      const bool follows_mark = before > ' ' && !is_alphanumeric(before);
-      tokens += follows_mark && !is_digit(c) && c != '\n' ? kLaterMark : 1;
-    }
-    before = c;
+    const Sort sort = kSorts[static_cast<uint8_t>(c)];
+    tokens += kTokensAfter[sort][std::exchange(before, sort)];
   }
   return tokens;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "rank/surroundings.h"
 #include "text/characters.h"
@@ -30,7 +31,7 @@ void NearWords::start(const Index& index, const View& view, std::string_view sub
   if (key_words.count == 0) return;
   index_ = &index;
   view_ = &view;
-  compared_.fill({});
+  rows_.fill(std::numeric_limits<Row>::max());
   for (size_t i = 0; i < kAskedWords; ++i) {
     const uint16_t piece = key_words.pieces[i < key_words.count ? i : 0];
     for (size_t part = 0; part < kCodeParts; ++part) asked_[part][i] = words.codes()[piece][part];
@@ -39,8 +40,8 @@ void NearWords::start(const Index& index, const View& view, std::string_view sub
 }
 
 const NearWords::Compared& NearWords::compare(Row row) const {
-  Compared& compared = compared_[row % compared_.size()];
-  if (compared.row == row) return compared;
+  Compared& compared = compared_[row % kRemembered];
+  if (std::exchange(rows_[row % kRemembered], row) == row) return compared;
   const KeyWords& held = index_->key_words(row);
   const uint32_t related =
       kernels().nearest(asked_, index_->table()->word_codes().codes().data()->data(),
@@ -48,8 +49,7 @@ const NearWords::Compared& NearWords::compare(Row row) const {
   for (uint8_t& bits : compared.nearness) {
     bits = std::min(std::max(bits, kBitsOfUnrelated), kBitsOfSynonyms) - kBitsOfUnrelated;
   }
-  compared.pairs = static_cast<uint8_t>(std::popcount(related & related >> 1U));
-  compared.row = row;
+  compared.pairs = std::popcount(related & related >> 1U);
   return compared;
 }
 

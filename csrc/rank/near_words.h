@@ -29,9 +29,8 @@ class NearWords {
  private:
   using Nearness = std::array<uint8_t, kAskedWords>;
   struct Compared {
-    Row row = std::numeric_limits<Row>::max();
-    uint8_t pairs = 0;
-    Nearness nearness{};
+    Nearness nearness;
+    uint32_t pairs;
   };
 
   const Compared& compare(Row row) const;
@@ -42,8 +41,10 @@ class NearWords {
   AskedCodes asked_{};
   std::array<float, kAskedWords> weights_{};
   std::array<int16_t, kAskedWords> shares_{};
-  // By row, modulo its size. The best entries are often each other's neighbours.
-  mutable std::array<Compared, 512> compared_;
+  // By row, modulo their size. The best entries are often each other's neighbours.
+  static constexpr size_t kRemembered = 512;
+  mutable std::array<Row, kRemembered> rows_{};
+  mutable std::array<Compared, kRemembered> compared_{};
 };
 
 }  // namespace rankledger

@@ -92,7 +92,8 @@ size_t take_word(std::string_view& text) {
   if ((known ^ hash) <= kCountOfWord && known != 0) return known & kCountOfWord;
   size_t pieces = 0;
   for (; !word.empty(); ++pieces) word.remove_prefix(kPieces.longest(word));
-  if (pieces <= kCountOfWord) slot.store((hash & ~kCountOfWord) | pieces, std::memory_order_relaxed);
+  if (pieces <= kCountOfWord)
+    slot.store((hash & ~kCountOfWord) | pieces, std::memory_order_relaxed);
   return pieces;
 }
 

@@ -25,7 +25,7 @@ _DECORATIONS = _forms(
     (":", r":\d+:(?=[A-Za-z\"])"),
     ("\\", r"\\(?:n[-+](?!-)|u001b\[[\d;]*m)"),
 )
-_ESCAPES = ("\\n", "\\r", "\\t")
+_ESCAPE = re.compile(r"\\[nrt]")
 
 # The rules pass over the forms below, which are common in a terminal.
 _NO_PLACEHOLDER = r"(?![$%<{\[(*/.]|your|[A-Za-z_][\w.]{0,80}+[(\[])"
@@ -93,11 +93,12 @@ def _secrets(text: str) -> list[tuple[int, int]]:
     for needed, decoration in _DECORATIONS:
         if needed in text:
             text = decoration.sub(_line_break, text)
-    for escape in _ESCAPES if "\\" in text else ():
-        text = text.replace(escape, " \n")
+    if "\\" in text:
+        text = _ESCAPE.sub(" \n", text)
     spans = [(finding.start, finding.end) for finding in _scanner()(text)]
-    lowered = text.replace("İ", "I").lower()  # the one letter that would become two
-    for forms, searched in (_IN_THEIR_CASE, text), (_IN_LOWER_CASE, lowered):
+    # The forms are ASCII, which is quicker to search. Every character keeps its place.
+    text = text if text.isascii() else text.encode("ascii", "replace").decode()
+    for forms, searched in (_IN_THEIR_CASE, text), (_IN_LOWER_CASE, text.lower()):
         for needed, form in forms:
             if needed in searched:
                 spans += [found.span(1) for found in form.finditer(searched)]

@@ -44,7 +44,7 @@ _PHRASE = re.compile(
     rf"(?:(?P<link>{_LINK}) )?"
     rf"(?:the )??(?:(?P<date>{_DATE})|(?P<relative>{RELATIVE})|(?(link)(?P<weak>{_WEAK_DATE})|$^))"
     r"(?![\w/\"`-]|\.\w)(?:['\u2019]s)?",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,
 )
 _ORDER = re.compile(
     r"\b(?=very|la|newest|previous|most|first|earliest|oldest)"  # spares most places the rest
@@ -53,7 +53,7 @@ _ORDER = re.compile(
     r"(?:very )?(?:(?P<latest>last|latest|newest|previous|most recent)|first|earliest|oldest)"
     r"(?: (?:time|thing))?(?= (?!names?\b|\d)\w)"
     r"|(?P<lately>most recently|last(?=\?)))",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,
 )
 
 

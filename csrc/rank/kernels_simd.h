@@ -276,10 +276,10 @@ class SimdKernels {
       Words its_best = {};
 #pragma GCC unroll 4
       for (size_t first = 0; first < kAskedWords; first += kLanes) {
-        const auto agreeing = [&](size_t part) {
-          return Isa::count_by_byte(Bits(~load<Longs>(&asked[part][first]) ^ code[part]));
+        const auto differing = [&](size_t part) {
+          return Isa::count_by_byte(Bits(load<Longs>(&asked[part][first]) ^ code[part]));
         };
-        const auto bits = Words(Isa::sum_bytes(agreeing(0) + agreeing(1)));
+        const auto bits = Words(64 * kCodeParts - Isa::sum_bytes(differing(0) + differing(1)));
         best[first / kLanes] = highest(best[first / kLanes], bits);
         its_best = first == 0 ? bits : highest(its_best, bits);
       }

@@ -9,6 +9,7 @@
 
 #include "entry.h"
 #include "text/stance.h"
+#include "wide.h"
 
 namespace rankledger {
 
@@ -46,7 +47,7 @@ struct Network {
   Units biases, outputs;
   std::array<Units, sizeof(Inputs) / sizeof(float)> weights;
 
-  float operator()(const Inputs& inputs) const {
+  RANKLEDGER_WIDE float operator()(const Inputs& inputs) const {
     const auto values = std::bit_cast<InputValues<Inputs>>(inputs);
     Units units = biases;
     for (size_t i = 0; i < values.size(); ++i) {

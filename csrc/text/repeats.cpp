@@ -4,7 +4,7 @@
 
 namespace rankledger {
 
-Likeness likeness(const Fingerprint& a, const Fingerprint& b) {
+Likeness likeness_in_full(const Fingerprint& a, const Fingerprint& b) {
   const bool same_names = a.names == b.names;
   const bool same_numbers = a.numbers == b.numbers;
   // Another subject with another value is another fact, however alike the wording.
@@ -20,7 +20,7 @@ Likeness likeness(const Fingerprint& a, const Fingerprint& b) {
   if (shared == fewer && same_names && shared > 1) return Likeness::kVariant;
   // The same figures in other words are one claim. Long passages share bits by chance.
   const bool same_figures = same_numbers && a.numbers != 0;
-  const int least_tenths = fewer > 32 ? 8 : same_figures ? 3 : 6;
+  const int least_tenths = fewer > 32 ? 8 : same_figures ? kLeastTenthsShared : 6;
   return shared > 1 && 10 * shared >= least_tenths * either ? Likeness::kSimilar : Likeness::kNone;
 }
 

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kRowsForBestCosine = 24;
 // How far an estimate may be behind the last wanted one and still catch up: by what it leaves out
 // of the formula, in scores, and by the scan's error, in cosines times the root of the width.
-constexpr float kReachOfRefined = 2;
+constexpr float kReachOfRefined = 3;
 constexpr float kReachOfScanned = 1.5F;
 constexpr float kScanNoise = 1.5F;
 constexpr size_t kComparedByWord = NearWords::kMostContrasted;  // The exact path compares no more.

@@ -62,6 +62,15 @@ def test_an_upstream_that_told_nothing_at_first_is_asked_again(ledger, model, st
         assert 500 < max(keep_diary(client, model, 12)) < 1000
 
 
+def test_only_the_latest_models_limits_are_kept(ledger, model, monkeypatch):
+    monkeypatch.setattr("rankledger.integrations.server.exchange._MOST_LIMITS", 2)
+    asked = []
+    model.routes["/v1/models"] = lambda http: (asked.append(1), http.json(404, {}))
+    with serving(ledger, model.url, window=None, marks=False) as client:
+        counts = [(ask(client, [user("Hi")], model=name), len(asked))[1] for name in "abacba"]
+    assert counts == [1, 2, 2, 3, 3, 4]
+
+
 def test_an_upstream_that_never_tells_is_asked_once(ledger, model):
     asked = []
     model.routes["/v1/models"] = lambda http: (asked.append(1), http.json(404, {}))

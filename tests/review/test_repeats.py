@@ -102,6 +102,20 @@ def test_500_echoes_do_not_crowd_the_top(ledger, routine, echo, exact):
     assert set(OTHERS) <= set(found)
 
 
+@pytest.mark.parametrize("exact", [False, True])
+def test_thousands_of_variants_leave_room_for_the_rest(ledger, exact):
+    ledger.write_many([*OTHERS, *(f"{FACT} (note {n % 50})" for n in range(9000))])
+    hits = ledger.recall("where does the job queue live?", k=8, exact=exact).hits
+    assert hits[0].passage.startswith(FACT) and len(hits) == 8
+    assert set(OTHERS) <= {hit.passage for hit in hits}
+
+
+def test_every_named_step_comes_first_among_its_variants(ledger):
+    ledger.write_many({"text": f"{FACT} (note {n})", "step": n} for n in range(900))
+    hits = ledger.recall("what did we say of the job queue in steps 20 to 25?").hits
+    assert {hit.entry.step for hit in hits[:6]} == set(range(20, 26))
+
+
 def test_copies_are_never_hidden(ledger):
     ledger.write_many([FACT] * 200)
     assert len(ledger.recall("job queue", k=5).hits) == 5

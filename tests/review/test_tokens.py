@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -64,3 +66,21 @@ def test_truncation_keeps_the_longest_start_that_fits(text, budget):
     assert text.startswith(start)
     assert estimate_tokens(start) <= max(budget, 0)
     assert start == text or estimate_tokens(text[: len(start) + 1]) > budget
+
+
+@pytest.fixture(scope="module")
+def pieces():
+    source = Path(__file__).parents[2] / "csrc" / "text" / "token_pieces.inc"
+    lines = re.findall(r'^(".*"),$', source.read_text().replace(r"\?", "?"), re.MULTILINE)
+    return set("".join(map(json.loads, lines)).encode().split(b"|"))
+
+
+@given(
+    st.lists(st.sampled_from([*" '\n(.7é", "the", "s", "Ledger", "ing", "qz" * 300])).map("".join)
+)
+def test_a_word_counts_alike_whether_or_not_it_was_met_before(pieces, text):
+    rest, count = text.encode(), 0
+    while rest:
+        size = next((size for size in range(80, 1, -1) if rest[:size] in pieces), 1)
+        rest, count = rest[size:], count + 1
+    assert estimate_tokens(text) == estimate_tokens(text) == count + count // 24

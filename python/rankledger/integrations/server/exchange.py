@@ -44,6 +44,8 @@ _HISTORY_REFUSAL = re.compile(
 _TEMPLATE_FIELD = "chat_template_kwargs"
 _ABOUT_THE_REPLY = re.compile(r"max_(\w+_)?tokens|in the completion|output tokens")
 _MOST_SHRINKS = 6
+# A client may name any model with any key, and one whose limits were dropped is only asked again.
+_MOST_LIMITS = 256
 
 _log = logging.getLogger("rankledger.serve")
 
@@ -102,6 +104,8 @@ class Service:
         if known is None:
             asked = Limits(self.upstream, headers, model, self._window, self._count)
             known = self._limits.setdefault(name, asked)
+            for oldest in list(self._limits)[:-_MOST_LIMITS]:
+                self._limits.pop(oldest, None)
         return known
 
     def forget_limits(self, model: str, headers: Mapping[str, str]) -> None:

@@ -80,7 +80,8 @@ float fit_of_correction(Contenders& contenders, Item& claim, Item& correction) {
       return 0;
     }
   }
-  return (fit >= least || share_a_name(claimed, text)) && !differ_in_label(claimed, text) ? fit : 0;
+  if (fit < least && !share_a_name(claimed, text)) return 0;
+  return differ_in_label(claimed, text, contenders.evidence().query.text) ? 0 : fit;
 }
 
 // Whether the correction answers the sub-goal itself, and is more than a warning about the claim.

@@ -205,8 +205,9 @@ bool is_about_something_else(Contenders& contenders, Item& head, Item& later) {
   if (head.kind == Kind::kDecision && !contenders.entry(later).supersedes.empty()) return true;
   const std::string_view before = contenders.text(head);
   const std::string_view after = contenders.text(later);
-  return differ_in_label(before, after) || share_only_a_heading(before, after) ||
-         differ_in_qualifier(before, after, contenders.evidence().query.terms);
+  const Query& query = contenders.evidence().query;
+  return differ_in_label(before, after, query.text) || share_only_a_heading(before, after) ||
+         differ_in_qualifier(before, after, query.terms);
 }
 
 // Of the likely revisions, the surest first, the one that holds now. Null if none is likely.

@@ -105,6 +105,13 @@ bool is_label(const Token& word, const Token& next) {
          word.is_capitalised() && !is_opening_verb(word);
 }
 
+// "We target Java 11": a label that ends a clause which it does not open is its value.
+bool is_final_label(Tokens tokens, size_t at) {
+  const bool ends = at + 1 == tokens.size() || tokens[at + 1].opens_clause ||
+                    std::ranges::all_of(tokens.subspan(at), &Token::has_digit);  // "Python 3.12"
+  return ends && !tokens[at - 1].opens_clause;
+}
+
 }  // namespace
 
 bool differ_in_value(std::string_view earlier, std::string_view later) {
@@ -149,7 +156,7 @@ bool differ_in_value(std::string_view earlier, std::string_view later) {
   return is_value(old_value, opening) && is_value(new_value, opening);
 }
 
-bool differ_in_label(std::string_view a, std::string_view b) {
+bool differ_in_label(std::string_view a, std::string_view b, std::string_view subgoal) {
   const std::vector<Token> first = tokens_of(a);
   const std::vector<Token> second = tokens_of(b);
   for (size_t i = 1; i < first.size(); ++i) {
@@ -159,6 +166,10 @@ bool differ_in_label(std::string_view a, std::string_view b) {
     for (size_t j = 1; j < second.size(); ++j) {
       if (!same(first[i - 1], second[j - 1]) || !is_label(second[j - 1], second[j])) continue;
       (same(first[i], second[j]) ? own : other) = true;
+    }
+    if (other && !own && is_final_label(first, i)) {
+      const std::vector<Token> asked = tokens_of(subgoal);
+      return std::ranges::find(asked, first[i].hash, &Token::hash) != asked.end();
     }
     if (other) return !own;
     if (own) return false;  // The first label names the subject; later ones are values.

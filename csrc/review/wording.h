@@ -13,7 +13,8 @@ namespace rankledger {
 bool differ_in_value(std::string_view earlier, std::string_view later);
 
 // Whether one word has a different label in each text, as in "Service A" and "Service B".
-bool differ_in_label(std::string_view a, std::string_view b);
+// One that ends its clause counts only if the sub-goal has it.
+bool differ_in_label(std::string_view a, std::string_view b, std::string_view subgoal);
 
 // Whether a name or a figure is in both texts.
 bool share_a_name(std::string_view a, std::string_view b);

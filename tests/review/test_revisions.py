@@ -21,6 +21,9 @@ REVISED = [
     ("Priya owns the billing API", "Tomas now owns the billing API", "who owns the billing API?"),
     ("The on-call engineer is Priya", "The on-call engineer is Tomas", "who is on call?"),
     ("Step 4: the batch size is 32", "Step 90: the batch size is 64", "what is the batch size?"),
+    ("We target Java 11", "Moved up to Java 21", "which Java version do we target?"),
+    ("Tests use JUnit 4", "Migrated the tests to JUnit 5", "which test framework do we use?"),
+    ("The app runs on Python 3.9", "Upgraded the app to Python 3.12", "what does the app run on?"),
     ("learning_rate = 0.001", "learning_rate = 0.0003", "learning rate"),
     (
         "Keep the job queue in SQLite",
@@ -41,6 +44,7 @@ LOOK_ALIKES = [
     ("Service A uses port 80", "Service B uses port 80", "which port does Service A use?"),
     ("Service A uses port 80", "Service B now uses port 81", "which port does Service A use?"),
     ("Service A uses port 80", "Correction: Service B uses port 82", "port of Service A"),
+    ("We use port 80 on Server 1", "We now use port 81 on Server 2", "which port on Server 1?"),
     ("Node 1 has 16 GB of memory", "Node 2 has 64 GB of memory", "how much memory has node 1?"),
     ("The port of auth is 80", "The port of billing is 81", "what is the port of auth?"),
     ("Alice lives in Lyon", "Bob moved to Nantes", "where does Alice live?"),

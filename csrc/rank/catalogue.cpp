@@ -31,14 +31,15 @@ Labels labels_of(const Entry& entry) {
 
 void Catalogue::add(Id id, int64_t step, double time, const Labels& labels) {
   const auto slot = static_cast<Slot>(details_.size());
-  uint32_t place = slot == 0 ? 0 : details_.back().labels;
+  uint32_t place = slot == 0 ? 0 : labels_by_slot_.back();
   if (slot == 0 || labels_[place] != labels) {
     const auto [found, is_new] = label_places_.try_emplace(
         hash_step(hash_step(labels.thread, 0), labels.source), labels_.size());
     if (is_new) labels_.push_back(labels);
     place = found->second;
   }
-  details_.push_back({id, step, place});
+  details_.push_back({id, step});
+  labels_by_slot_.push_back(place);
   times_.push_back(time);
 
   if (slot == 0 || stretches_.back().run != labels.run)
@@ -56,6 +57,7 @@ void Catalogue::add(Id id, int64_t step, double time, const Labels& labels) {
 void Catalogue::reserve(size_t entries) {
   reserve_to_fill(details_, entries);
   reserve_to_fill(times_, entries);
+  reserve_to_fill(labels_by_slot_, entries);
 }
 
 Slot Catalogue::slots_through(Id id) const {

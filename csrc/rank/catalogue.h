@@ -30,7 +30,6 @@ Labels labels_of(const Entry& entry);
 struct EntryDetails {
   Id id = 0;
   int64_t step = kNoStep;
-  uint32_t labels = 0;  // Few sets of them are distinct, so each is kept once.
 };
 
 class Catalogue {
@@ -39,7 +38,7 @@ class Catalogue {
   void reserve(size_t entries);
 
   [[nodiscard]] const std::vector<EntryDetails>& details() const { return details_; }
-  [[nodiscard]] const Labels& labels(Slot slot) const { return labels_[details_[slot].labels]; }
+  [[nodiscard]] const Labels& labels(Slot slot) const { return labels_[labels_by_slot_[slot]]; }
   [[nodiscard]] const std::vector<double>& times() const { return times_; }  // by slot
   // By their times, so that an old log does not become the present by being imported.
   [[nodiscard]] bool is_later(Slot a, Slot b) const {
@@ -81,7 +80,8 @@ class Catalogue {
 
   std::vector<EntryDetails> details_;
   std::vector<double> times_;
-  std::vector<Labels> labels_;
+  std::vector<Labels> labels_;  // Few sets of them are distinct, so each is kept once.
+  std::vector<uint32_t> labels_by_slot_;
   std::unordered_map<uint64_t, uint32_t> label_places_;
   std::vector<Stretch> stretches_;
   std::vector<Zone> zones_;

@@ -9,7 +9,7 @@ namespace rankledger {
 namespace {
 
 constexpr size_t kMostRowsThinned = 16384;
-constexpr size_t kFirstRowsForEach = 4;
+constexpr size_t kFirstRowsForEach = 2;
 
 }  // namespace
 

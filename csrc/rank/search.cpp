@@ -37,7 +37,7 @@ Search::Depths depths_for(size_t usual, size_t repeats, size_t rows, size_t term
   return {
       .refined = 3 * estimated + 5 * repeats / 2,
       .estimated = estimated + 5 * repeats / 4,
-      .rescored = std::max(usual + usual / 4 + 8 + doublings, compared + compared / 4) + repeats,
+      .rescored = std::max(usual + usual / 4 + 8 + doublings, compared + compared / 8) + repeats,
       .compared = compares_words ? compared + repeats : 0,
       .wanted = usual + repeats};
 }

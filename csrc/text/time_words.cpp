@@ -32,6 +32,14 @@ constexpr auto kTimeWords = [] {
   return words;
 }();
 
+// Most words miss in this filter, which spares the search its mispredicted branches.
+constexpr size_t place_in_filter(uint64_t word) { return word * 0x9E3779B97F4A7C15 >> 54U; }
+constexpr auto kFilter = [] {
+  std::array<bool, 1024> filter{};
+  for (const uint64_t word : kTimeWords) filter[place_in_filter(word)] = true;
+  return filter;
+}();
+
 // A year, a date in figures, or an ordinal.
 bool starts_date(std::string_view text) {
   const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
@@ -50,7 +58,7 @@ bool may_name_time(std::string_view subgoal) {
     uint64_t word = 0;
     for (; i < subgoal.size() && is_alphanumeric(subgoal[i]); ++i)
       word = with_letter(word, subgoal[i]);
-    if (word != 0 && std::ranges::binary_search(kTimeWords, word)) return true;
+    if (kFilter[place_in_filter(word)] && std::ranges::binary_search(kTimeWords, word)) return true;
   }
   return false;
 }

@@ -4,8 +4,8 @@ namespace rankledger {
 
 // From bench/fit.py, rounded. Some are held further from zero than the sets ask: "identifiers",
 // "answered" and "change" serve cases that the sets hardly have, and the review is fitted on top of
-// "kind", "settled" and "tentative". With the table, "near words" is held at three quarters, and
-// "lexical", "semantic" and "rare terms" take up the rest: they also know rare names.
+// "kind", "settled" and "tentative". "Near words" is held lower, and "lexical", "semantic" and
+// "rare terms" take up the rest: they also know rare names.
 const std::array<Feature, kFeatureCount> kFeatures = {{
     {"lexical", {0.85F, 0.85F}},     {"semantic", {1.25F, 2.3F}},
     {"closest", {1.8F, 3.5F}},       {"near words", {2.6F, 1.7F}},

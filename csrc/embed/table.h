@@ -23,6 +23,7 @@ class Table {
   [[nodiscard]] std::span<const Piece> pieces_of(std::string_view utf8) const;
 
   [[nodiscard]] size_t dim() const { return rows_.size() / scales_.size(); }
+  [[nodiscard]] const Vocabulary& vocabulary() const { return vocabulary_; }
   [[nodiscard]] const WordCodes& word_codes() const { return word_codes_; }
   // Differs between tables, so that an index that was saved with one is not loaded with another.
   [[nodiscard]] uint32_t fingerprint() const { return fingerprint_; }

@@ -44,20 +44,21 @@ bool is_too_long(std::string_view word) {
 Vocabulary::Vocabulary(std::string_view lines) {
   const std::vector<std::string_view> texts = lines_of(lines);
   require_sound_table(texts.size() < kPieceMask);
-  const auto continues = [](std::string_view text) { return text.starts_with(kContinues); };
-  const auto continuing = static_cast<size_t>(std::ranges::count_if(texts, continues));
+  const auto is_later_part = [](std::string_view text) { return text.starts_with(kContinues); };
+  const auto continuing = static_cast<size_t>(std::ranges::count_if(texts, is_later_part));
   starting_.slots.resize(std::bit_ceil(2 * (texts.size() - continuing) + 1));
   continuing_.slots.resize(std::bit_ceil(4 * continuing + 1));  // Most look-ups here fail.
   for (Pieces* among : {&starting_, &continuing_}) among->mask = among->slots.size() - 1;
 
   for (std::string_view text : texts) {
-    Pieces& among = continues(text) ? continuing_ : starting_;
-    if (continues(text)) text.remove_prefix(kContinues.size());
+    Pieces& among = is_later_part(text) ? continuing_ : starting_;
+    continues_.push_back(is_later_part(text));
+    if (is_later_part(text)) text.remove_prefix(kContinues.size());
     among.longest = std::max(among.longest, text.size());
     const uint64_t hash = hash_of_piece(text);
     uint64_t slot = home_of(hash);
     while (among.slots[slot & among.mask] != 0) ++slot;
-    among.slots[slot & among.mask] = tag_of(hash) | ++size_;
+    among.slots[slot & among.mask] = tag_of(hash) | continues_.size();
   }
 }
 

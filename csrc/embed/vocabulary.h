@@ -20,7 +20,9 @@ class Vocabulary {
 
   // Appends the pieces of words that spaces part. A word that cannot be spelt adds none.
   void cut(std::string_view words, std::vector<Piece>& pieces) const;
-  [[nodiscard]] size_t size() const { return size_; }
+  [[nodiscard]] size_t size() const { return continues_.size(); }
+  // Whether it is the later part of a word.
+  [[nodiscard]] bool continues(Piece piece) const { return continues_[piece]; }
 
  private:
   // The pieces that start a word and those that continue one are looked up apart.
@@ -35,7 +37,7 @@ class Vocabulary {
 
   void cut_word(std::string_view word, std::vector<Piece>& pieces) const;
 
-  size_t size_ = 0;
+  std::vector<bool> continues_;
   Pieces starting_, continuing_;
 };
 

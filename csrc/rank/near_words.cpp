@@ -49,7 +49,12 @@ const NearWords::Compared& NearWords::compare(Row row) const {
   for (uint8_t& bits : compared.nearness) {
     bits = std::min(std::max(bits, kBitsOfUnrelated), kBitsOfSynonyms) - kBitsOfUnrelated;
   }
-  compared.pairs = std::popcount(related & related >> 1U);
+  compared.pairs = 0;
+  for (uint32_t seconds = related & related << 1U; seconds != 0; seconds &= seconds - 1) {
+    // The pieces of one long name are no phrase.
+    const Piece second = held.pieces[std::countr_zero(seconds)];
+    compared.pairs += index_->table()->vocabulary().continues(second) ? 0 : 1;
+  }
   return compared;
 }
 

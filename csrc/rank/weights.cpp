@@ -10,7 +10,7 @@ const std::array<Feature, kFeatureCount> kFeatures = {{
     {"lexical", {0.85F, 0.85F}},     {"semantic", {1.25F, 2.3F}},
     {"closest", {1.8F, 3.5F}},       {"near words", {2.6F, 1.7F}},
     {"near phrase", {0.55F, 0.55F}}, {"rare terms", {1.4F, 2.4F}},
-    {"identifiers", {0.9F, 0.9F}},   {"exact words", {8.0F, 8.0F}},
+    {"identifiers", {1.8F, 1.8F}},   {"exact words", {8.0F, 8.0F}},
     {"buried", {7.6F, 7.8F}},        {"neighbours", {0.3F, 0.37F}},
     {"answer", {1.7F, 1.4F}},        {"answered", {-1.1F, -1.4F}},
     {"coverage", {1.35F, 1.6F}},     {"near coverage", {1.8F, 2.0F}},

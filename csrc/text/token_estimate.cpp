@@ -82,9 +82,9 @@ std::array<std::atomic<uint64_t>, size_t{1} << kKnownWordBits> known_words;
 size_t take_word(std::string_view& text) {
   uint64_t hash = 0;
   size_t size = 0;
-  do {
+  for (; size == 0 || (size < text.size() && is_letter(text[size])); ++size) {
     hash = (hash + static_cast<uint8_t>(text[size])) * 0x9E3779B97F4A7C15;
-  } while (++size < text.size() && is_letter(text[size]));
+  }
   std::string_view word = text.substr(0, size);
   text.remove_prefix(size);
   std::atomic<uint64_t>& slot = known_words[hash >> (64 - kKnownWordBits)];

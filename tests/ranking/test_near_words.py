@@ -78,3 +78,9 @@ def test_minilm_compares_the_words_of_what_it_embeds_but_not_of_given_vectors(tm
     found = {hit.entry.id: hit.reasons for hit in fresh}
     assert found[embedded]["near words"] > 1 and found[given]["near words"] == 0
     assert found[given]["semantic"] > found[embedded]["semantic"]  # It stands in.
+
+
+def test_the_pieces_of_one_long_name_are_no_phrase(ledger):
+    entry = ledger.write("I fitted a Kumaraswamy to it").id
+    (hit,) = ledger.recall("Kumaraswamy").hits
+    assert hit.entry.id == entry and hit.reasons["near words"] > 0 == hit.reasons["near phrase"]

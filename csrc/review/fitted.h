@@ -59,6 +59,7 @@ struct RevisionInputs {
   float adds_a_name, adds_a_number, trades_names, trades_numbers;  // these as in `Contrast`
   float swaps_an_asked_word, has_other_subject, leaves_the_speaker;
   float drops_a_number, opens_with_subject, opens_with_value, log_new_words_at_end;
+  float later_fails;  // The name of an error is no new value.
   float later_log_size, earlier_log_size;
 };
 

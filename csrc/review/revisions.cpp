@@ -194,6 +194,7 @@ float odds_of_revision(Contenders& contenders, Item& head, const Overlap& overla
       .opens_with_subject = flag(contrast.opens_with_subject),
       .opens_with_value = flag(contrast.opens_with_value),
       .log_new_words_at_end = std::log1p(static_cast<float>(contrast.new_words_at_end)),
+      .later_fails = flag(contenders.evidence().index->passages()[later.row].style.has(kFails)),
       .later_log_size = after.log_size(),
       .earlier_log_size = before.log_size()};
   record("revision", contenders.id(later), contenders.id(head), inputs);

@@ -41,6 +41,23 @@ def test_a_revision_in_plain_words_goes_first(ledger, routine, fact, revision, s
 @pytest.mark.parametrize(
     "remark",
     [
+        "The billing service crashed with a KeyError: 'currency'",
+        "billing service raised ValueError: bad date",
+        "Error in the billing service: connection refused",
+        "Thanks, the billing service works now",
+        "I have finished the refactor of the billing service and all tests pass",
+    ],
+)
+def test_an_error_or_a_word_on_progress_revises_nothing(ledger, routine, remark):
+    fact = "Maria owns the billing service"
+    ledger.write_many([*routine[:3], fact, *routine[3:6], remark])
+    first = ledger.recall("who owns billing?").hits[0]
+    assert (first.passage, first.notes) == (fact, ())
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
         "I withdrew 50 euros from the savings account",
         "Anna withdrew from the savings account workshop",
         "The cash machine retracted my savings account card",

@@ -31,7 +31,7 @@ constexpr float kRoughUnit = 512;  // a score of one, in 16 bits
 Search::Depths depths_for(size_t usual, size_t repeats, size_t rows, size_t terms,
                           bool compares_words) {
   const auto doublings = static_cast<size_t>(std::bit_width(rows / kBlockRows));
-  const size_t share = rows / (terms > kLongQueryTerms ? 384 : compares_words ? 1024 : 4096);
+  const size_t share = rows / (terms > kLongQueryTerms ? 384 : compares_words ? 512 : 4096);
   const size_t compared = compares_words ? std::max(kComparedByWord, usual + usual / 2) : 0;
   const size_t estimated = 5 * usual + 24 + 4 * doublings + share + compared / 4;
   return {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "embed/lines.h"
+#include "hash.h"
 
 namespace rankledger {
 namespace {
@@ -19,7 +20,7 @@ constexpr size_t kWordsAtOnce = 32;
 
 // A byte at a time, so that one pass gives the hash of each of a word's beginnings.
 uint64_t extend(uint64_t hash, char byte) {
-  return (hash + static_cast<uint8_t>(byte) + 1) * 0x9e3779b97f4a7c15ULL;
+  return (hash + static_cast<uint8_t>(byte) + 1) * kHashMultiplier;
 }
 
 uint64_t hash_of_piece(std::string_view text) {
@@ -51,9 +52,10 @@ Vocabulary::Vocabulary(std::string_view lines) {
   for (Pieces* among : {&starting_, &continuing_}) among->mask = among->slots.size() - 1;
 
   for (std::string_view text : texts) {
-    Pieces& among = is_later_part(text) ? continuing_ : starting_;
-    continues_.push_back(is_later_part(text));
-    if (is_later_part(text)) text.remove_prefix(kContinues.size());
+    const bool is_later = is_later_part(text);
+    continues_.push_back(is_later);
+    Pieces& among = is_later ? continuing_ : starting_;
+    if (is_later) text.remove_prefix(kContinues.size());
     among.longest = std::max(among.longest, text.size());
     const uint64_t hash = hash_of_piece(text);
     uint64_t slot = home_of(hash);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "entry.h"
+#include "hash.h"
 #include "text/terms.h"
 
 namespace rankledger {
@@ -48,6 +49,6 @@ size_t opening_size(std::string_view passage, Form form);
 // An entry's speaker is indexed as a term of its own, which sets the flag of its rows' tallies
 // when the query names it. 0 for none.
 Term speaker_term(const Entry& entry);
-inline Term as_speaker(Term term) { return (term * 0x9e3779b97f4a7c15ULL) ^ 0xfffffffe; }
+inline Term as_speaker(Term term) { return (term * kHashMultiplier) ^ 0xfffffffe; }
 
 }  // namespace rankledger

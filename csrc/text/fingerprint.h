@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "entry.h"
+#include "hash.h"
 #include "text/stance.h"
 #include "text/terms.h"
 
@@ -53,9 +54,7 @@ std::array<Term, 2> marks_of(const Fingerprint& fingerprint, Kind kind, bool fir
 
 inline constexpr Term kCorrectionMark = 0x5bd1e9955bd1e994;
 inline constexpr Term kVerdictMark = 0xc2b2ae3d27d4eb4e;  // a decision, or word of a change
-inline Term action_mark(uint32_t action) {
-  return (action * 0x9e3779b97f4a7c15ULL | 2U) & ~Term{1};
-}
+inline Term action_mark(uint32_t action) { return (action * kHashMultiplier | 2U) & ~Term{1}; }
 
 inline void add_term(Fingerprint& fingerprint, Term term) {
   fingerprint.terms[term >> 63U] |= uint64_t{1} << ((term >> 57U) & 63U);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "hash.h"
+
 namespace rankledger {
 namespace {
 
@@ -63,7 +65,7 @@ class StanceLexicon {
   static_assert(std::size(kPhrases) <= size_t{1} << (kBits - 1));
 
   [[nodiscard]] size_t place_of(uint64_t key) const {
-    size_t place = (key * 0x9E3779B97F4A7C15) >> (64 - kBits);
+    size_t place = (key * kHashMultiplier) >> (64 - kBits);
     while (cells_[place].key != 0 && cells_[place].key != key) place = (place + 1) % cells_.size();
     return place;
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "hash.h"
 #include "text/characters.h"
 
 namespace rankledger {
@@ -33,7 +34,7 @@ constexpr auto kTimeWords = [] {
 }();
 
 // Most words miss in this filter, which spares the search its mispredicted branches.
-constexpr size_t place_in_filter(uint64_t word) { return word * 0x9E3779B97F4A7C15 >> 54U; }
+constexpr size_t place_in_filter(uint64_t word) { return word * kHashMultiplier >> 54U; }
 constexpr auto kFilter = [] {
   std::array<bool, 1024> filter{};
   for (const uint64_t word : kTimeWords) filter[place_in_filter(word)] = true;

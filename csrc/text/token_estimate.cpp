@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "hash.h"
 #include "text/characters.h"
 
 namespace rankledger {
@@ -83,7 +84,7 @@ size_t take_word(std::string_view& text) {
   uint64_t hash = 0;
   size_t size = 0;
   for (; size == 0 || (size < text.size() && is_letter(text[size])); ++size) {
-    hash = (hash + static_cast<uint8_t>(text[size])) * 0x9E3779B97F4A7C15;
+    hash = (hash + static_cast<uint8_t>(text[size])) * kHashMultiplier;
   }
   std::string_view word = text.substr(0, size);
   text.remove_prefix(size);

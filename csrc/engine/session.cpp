@@ -151,7 +151,7 @@ void Session::commit_outermost() {
   if (shared_->live.loaded()) catch_up();
   const auto before = database.stamp();
   const uint32_t own_before = database.own_commits();
-  database.run("COMMIT");
+  database.commit();
   leave_level();
   const auto after = database.stamp();
   if (before && after &&

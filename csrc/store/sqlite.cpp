@@ -13,6 +13,7 @@
 #include "error.h"
 #include "fork_gate.h"
 #include "store/flush.h"
+#include "store/joined_frames.h"
 #include "store/vfs.h"
 
 namespace rankledger {
@@ -215,6 +216,11 @@ sqlite3_stmt* Database::prepared(const char* sql) {
 void Database::run_script(const std::string& sql) {
   const int code = call_sqlite(sqlite3_exec, handle_, sql.c_str(), nullptr, nullptr, nullptr);
   if (code != SQLITE_OK) fail(code);
+}
+
+void Database::commit() {
+  const JoinedFrames joined;
+  run("COMMIT");
 }
 
 void Database::roll_back() noexcept {

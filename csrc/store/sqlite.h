@@ -87,6 +87,7 @@ class Database {
     return rows.next() ? rows.integer(0) : 0;
   }
   void run_script(const std::string& sql);
+  void commit();
   // Ends the transaction, if there is one.
   void roll_back() noexcept;
   // Undoes the latest `SAVEPOINT part`. False if that failed.

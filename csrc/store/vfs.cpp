@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "store/file_locks.h"
+#include "store/joined_frames.h"
 
 namespace rankledger {
 namespace {
@@ -59,6 +60,7 @@ sqlite3_vfs* system_vfs() {
 
 int open_file(sqlite3_vfs* /*vfs*/, const char* path, sqlite3_file* file, int flags, int* opened) {
   const int code = system_vfs()->xOpen(system_vfs(), path, file, flags, opened);
+  if (code == SQLITE_OK && (flags & SQLITE_OPEN_WAL) != 0) allow_joined_frames(file);
   if (code != SQLITE_OK || (flags & SQLITE_OPEN_MAIN_DB) == 0 || path == nullptr) return code;
   // Files that can hold a WAL all have the same methods. Others are refused later.
   if (file->pMethods->iVersion < 2 || file->pMethods->xShmMap == nullptr) return code;

@@ -1,4 +1,4 @@
-// SQLite's file layer as a ledger needs it: no stale text in written pages, and safer locks.
+// SQLite's file layer as a ledger needs it: no stale text in pages, safer locks, fewer writes.
 #pragma once
 
 #include <cstdint>

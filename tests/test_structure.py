@@ -20,12 +20,12 @@ LAYERS = [
     "plan",
     "transfer archive project",
     "runs",
+    "remembering",
+    "injected masking",
     "models",
     "wire",
     "ledger",
     "embed _core",
-    "remembering",
-    "injected masking",
     "messages entries quoting errors hub",
 ]
 CORE_LAYERS = ["bindings", "engine", "plan review", "rank", "store embed", "text"]

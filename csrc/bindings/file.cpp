@@ -53,6 +53,11 @@ void bind_journal(EngineClass& engine) {
     const JournalRange range = range_of(run, std::move(kind), after, upto, last);
     return reading(session, [&](File& file) { return file.journal.ids(range); });
   });
+  engine.def("latest_in_journal", [](Session& session, py::handle run, const std::string& kind) {
+    return reading(session, [&kind, name = run_of(run)](File& file) {
+      return std::pair(file.store.last_purge(), file.journal.latest(name, kind));
+    });
+  });
   engine.def("read_journal", [](Session& session, py::handle run, Kind kind, int64_t after,
                                 Bound upto, Bound last) {
     const JournalRange range = range_of(run, std::move(kind), after, upto, last);

@@ -10,6 +10,7 @@
 #include "bindings/results.h"
 #include "error.h"
 #include "rank/stopwatch.h"
+#include "text/needles.h"
 #include "text/token_estimate.h"
 
 namespace rankledger {
@@ -48,6 +49,27 @@ std::vector<Term> terms(py::handle text) {
   std::vector<Term> found;
   append_terms(text_of(text, "text", kMostTextBytes), found);
   return found;
+}
+
+// It reads the string as Python holds it, which may have lone surrogates.
+py::list needles_in(const Needles& needles, const py::str& text) {
+  PyObject* const held = text.ptr();
+  const auto size = static_cast<size_t>(PyUnicode_GET_LENGTH(held));
+  const auto found_in = [&](const auto* start) { return needles.found_in(std::span(start, size)); };
+  uint64_t found = 0;
+  switch (PyUnicode_KIND(held)) {
+    case PyUnicode_1BYTE_KIND:
+      found = found_in(PyUnicode_1BYTE_DATA(held));
+      break;
+    case PyUnicode_2BYTE_KIND:
+      found = found_in(PyUnicode_2BYTE_DATA(held));
+      break;
+    default:
+      found = found_in(PyUnicode_4BYTE_DATA(held));
+  }
+  py::list places;
+  for (; found != 0; found &= found - 1) places.append(std::countr_zero(found));
+  return places;
 }
 
 // The bytes that one scan of random codes reads, and its median time in seconds.
@@ -108,6 +130,9 @@ void bind_tools(py::module_& module) {
       .def("estimate_tokens", estimate_tokens)
       .def("time_stages", time_stages)
       .def("time_scan", time_scan);
+  py::class_<Needles>(module, "Needles")
+      .def(py::init<std::vector<std::string>>())
+      .def("found_in", needles_in);
   module.def("address_read", [](py::handle array, size_t rows, size_t dim) {
     return reinterpret_cast<uintptr_t>(Matrix(array, "array", rows, dim).address());
   });

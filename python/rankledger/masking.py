@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
+from .ledger.words import Needles
+
 MASK = "[secret]"
 
 _NO_LIMIT = 2**31 - 1
@@ -32,11 +34,13 @@ _NO_PLACEHOLDER = r"(?![$%<{\[(*/.]|your|[A-Za-z_][\w.]{0,80}+[(\[])"
 _VALUE = r"""([^\s"'\\`,;)<]{6,})"""
 _NAME_ENDINGS = """PASSWORD PASSWD _PASS _PWD PASSPHRASE SECRET TOKEN API_KEY ACCESS_KEY SECRET_KEY
     -password -token -api-key""".split()
-_AFTER_NAME = "|".join(f"(?<={ending}=)" for ending in _NAME_ENDINGS)
 # A word in code has few digits, and a secret that was drawn at random has several.
 _RANDOM = r"(?=(?:[A-Za-z_+/-]{0,20}+\d){2})(?=\d{0,40}+[A-Za-z])([A-Za-z0-9+/-]{20}[\w+/=.-]*)"
 _IN_THEIR_CASE = _forms(
-    ("=", rf"""=(?:{_AFTER_NAME})(?:\\?["'])?{_NO_PLACEHOLDER}(?![A-Z_]++\b){_VALUE}"""),
+    *(
+        (f"{ending}=", rf"""{ending}=(?:\\?["'])?{_NO_PLACEHOLDER}(?![A-Z_]++\b){_VALUE}""")
+        for ending in _NAME_ENDINGS
+    ),
     ("_KEY=", rf"""_KEY=(?<!PUBLIC_KEY=)(?<!CACHE_KEY=)["']?{_RANDOM}"""),
     # Each provider of an OpenAI-compatible API gives its keys a length of its own.
     ("sk-", r"(sk-(?<![\w-]sk-)(?:proj-[\w-]{20}|(?:\w{1,8}-){0,3}[A-Za-z0-9]{20})[\w-]*)"),
@@ -75,6 +79,9 @@ _IN_LOWER_CASE = _forms(
     ("key-data: ", rf"key-data: {_RANDOM}"),
 )
 
+_FORMS = [*_IN_THEIR_CASE, *_IN_LOWER_CASE]
+_NEEDED = Needles([needed for needed, _ in _FORMS])
+
 
 def mask(text: str, found: set[str] | None = None) -> str:
     """The text with `[secret]` in the place of each that the rules know. `found` gains them."""
@@ -96,12 +103,13 @@ def _secrets(text: str) -> list[tuple[int, int]]:
     if "\\" in text:
         text = _ESCAPE.sub(" \n", text)
     spans = [(finding.start, finding.end) for finding in _scanner()(text)]
-    # The forms are ASCII, which is quicker to search. Every character keeps its place.
-    text = text if text.isascii() else text.encode("ascii", "replace").decode()
-    for forms, searched in (_IN_THEIR_CASE, text), (_IN_LOWER_CASE, text.lower()):
-        for needed, form in forms:
-            if needed in searched:
-                spans += [found.span(1) for found in form.finditer(searched)]
+    if places := _NEEDED.found_in(text):
+        # The forms are ASCII, which is quicker to search. Every character keeps its place.
+        text = text if text.isascii() else text.encode("ascii", "replace").decode()
+        lowered = text.lower()
+        for place in places:
+            searched = text if place < len(_IN_THEIR_CASE) else lowered
+            spans += [found.span(1) for found in _FORMS[place][1].finditer(searched)]
     return spans
 
 

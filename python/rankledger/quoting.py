@@ -2,6 +2,7 @@
 
 import json
 import re
+from json.encoder import encode_basestring
 
 # Named one by one, because a rule for any <word> would break `#include <unordered_map>`.
 _TAGS = (
@@ -21,7 +22,6 @@ _CONTROL_TOKEN = re.compile(
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
 )
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def defuse(text: str) -> str:
@@ -33,7 +33,7 @@ def defuse(text: str) -> str:
 
 def quote(text: str) -> str:
     """The defused text as a JSON string on one line."""
-    quoted = _as_json(text)
+    quoted = encode_basestring(text)
     if not quoted.isascii() or "\x7f" in quoted:  # JSON has escaped the rest of ASCII's controls.
         quoted = _UNSAFE.sub(_escape, quoted)
     # Defused last: an escape such as \n must not complete a token.

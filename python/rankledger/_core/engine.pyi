@@ -49,8 +49,8 @@ class Engine(Recalling, Embedding):
         self,
         run: str,
         kind: str,
-        fields: str,
-        content: str | None,
+        fields: bytes,
+        content: bytes | None,
         entries: Iterable[int],
         version: int,
         replace: bool,
@@ -58,6 +58,7 @@ class Engine(Recalling, Embedding):
     ) -> int: ...
     def link_journal(self, record: int, entries: Iterable[int], /) -> None: ...
     def drop_journal(self, run: str, kind: str, /) -> None: ...
+    def latest_in_journal(self, run: str, kind: str, /) -> tuple[int, int]: ...
     def journal_ids(
         self, run: str, kind: str | None, after: int, upto: int | None, last: int | None, /
     ) -> list[int]: ...

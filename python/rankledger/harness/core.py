@@ -12,6 +12,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec import structs
+
 from ..entries import Entry, Hit
 from ..ledger import store_of
 from ..plan.core import FRAME_TOKENS, Section, core_note
@@ -73,7 +75,9 @@ class Core:
         free = layout.spare(self._meter) + self._meter.notes(*view.kept, view.core)
         self.forget()
         update = self._rebuilt if layout.evicted else self.current
-        return layout._replace(view=update(view, min(layout.room.core, free - layout.reserved)))
+        return structs.replace(
+            layout, view=update(view, min(layout.room.core, free - layout.reserved))
+        )
 
     def _rebuilt(self, view: View, budget: int) -> View:
         sequence, lists, count = self._store.sequence(), self._lists(view), self._meter.count
@@ -88,7 +92,7 @@ class Core:
         room -= asked.tokens
         room = int(room * _BRIEFING_SHARE) if any(lists) else room
         core = core_note([self._briefing(view, lists, room), asked], sections, budget, count)
-        view = view._replace(core=core, core_key=self._key(view, lists))
+        view = structs.replace(view, core=core, core_key=self._key(view, lists))
         self._checked = _version(sequence, view)
         return view
 

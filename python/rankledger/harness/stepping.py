@@ -7,6 +7,8 @@ import os
 from collections.abc import Sequence
 from time import perf_counter
 
+from msgspec import structs
+
 from ..ledger import store_of
 from ..ledger.recall import Recall
 from ..messages import Message
@@ -89,7 +91,7 @@ class Stepper:
             instead = self._in_place_of_window(layout, history)
             managed = perf_counter()
             # Read
-            shown = shown_whole((instead or layout).view)
+            shown = shown_whole((instead or layout).view, self._meter)
             recalled, why = self.reading.for_step(instead or layout, shown, aim, evidence)
             planned = plan(self._setup, layout, recalled, instead)
             if (tokens := self._size(planned, window)) <= window:
@@ -167,8 +169,8 @@ class Stepper:
                 step += 1
             else:
                 writer.add(item)
-        view = view._replace(window=(*view.window, *writer.items))
-        self._finish(writer, transcript.state._replace(step=last), view)
+        view = structs.replace(view, window=(*view.window, *writer.items))
+        self._finish(writer, structs.replace(transcript.state, step=last), view)
         return writer.entries
 
     def clear_window(self) -> None:
@@ -179,13 +181,13 @@ class Stepper:
             writer.add(result)
         evicted = [*view.window, *writer.items]
         after = max([state.after, *(item.record for item in evicted)])
-        state = state._replace(after=after, usage=state.usage._replace(credit=0))
+        state = structs.replace(state, after=after, usage=state.usage._replace(credit=0))
         self._finish(writer, state, View(latest([*view.past, *evicted]), was_cut=bool(after)))
 
     def recall(self, query: str, window: int) -> Recall:
         layout = self._fit([], window, recalls=True)
         budget = max(layout.room.recall, int(window * _SEARCH_SHARE))
-        recalled = self.reading.search(query, shown_whole(layout.view), budget)
+        recalled = self.reading.search(query, shown_whole(layout.view, self._meter), budget)
         found, block = inject(recalled, View(), budget, self._meter)
         self.reading.served.update(block.entries if block else ())
         return found
@@ -221,7 +223,9 @@ class Stepper:
         usage, view, core = self.transcript.state.usage, self.transcript.view, self._core
         room = self._settings.frame.room(window, self._settings.budget if core else 0, usage)
         view = view if self._setup.keeper else without_notes(view)
-        view = core.current(view, room.core) if core else view._replace(core=None, core_key=0)
+        view = (
+            core.current(view, room.core) if core else structs.replace(view, core=None, core_key=0)
+        )
         return lay_out(self._setup, view, usage, new, room, recalls=recalls)
 
     def _in_place_of_window(

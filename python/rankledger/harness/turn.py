@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ..ledger.recall import Recall
 from ..messages import Message
@@ -14,7 +15,7 @@ from ..plan.subgoals import Subgoal
 from .outputs import Chat, Outputs
 
 
-class Draft(NamedTuple):
+class Draft(Struct, frozen=True):
     """What `commit` needs to know of the `prepare` before it."""
 
     name: str

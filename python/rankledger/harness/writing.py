@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from msgspec import structs
+
 from ..entries import Hit
 from ..errors import LedgerError
 from ..masking import mask
@@ -96,9 +98,9 @@ class Writer:
         """Saves the run's state. `subgoal` is the model's earlier one, if it still holds."""
         if self.subgoal:
             sources = tuple(self.entries[-_MOST_SOURCES:])
-            state = state._replace(subgoal_from=sources, subgoal_step=state.step)
+            state = structs.replace(state, subgoal_from=sources, subgoal_step=state.step)
         self._transcript.release()
-        state = state._replace(count=self.count, turn=turn)
+        state = structs.replace(state, count=self.count, turn=turn)
         self._transcript.save(state, view, self.subgoal or subgoal)
 
     def _apply(self, mark: Mark, reply: Item) -> None:

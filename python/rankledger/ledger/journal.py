@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any, NamedTuple
 
 from .. import _core
@@ -63,6 +64,10 @@ class Journal:
         """Makes a purge of any of these entries erase the record's content too."""
         self._engine.link_journal(record, entries)
 
+    def latest(self, run: str, kind: str) -> tuple[int, int]:
+        """The number of the scope's last purge, and the id of the last such record. 0 for none."""
+        return self._engine.latest_in_journal(run, kind)
+
     def ids(
         self,
         run: str,
@@ -96,8 +101,21 @@ class Journal:
         return [_decoded(*row) for row in self._engine.get_journal(list(ids))]
 
 
-def _encoded(fields: dict[str, Any], content: Any) -> tuple[str, str | None]:
-    return json.dumps(fields), None if content is None else json.dumps(content)
+def _encoded(fields: dict[str, Any], content: Any) -> tuple[bytes, bytes | None]:
+    encode = _encoder()
+    try:
+        return encode(fields), None if content is None else encode(content)
+    except (TypeError, UnicodeEncodeError):  # a NumPy number, or half of an emoji
+        return json.dumps(fields).encode(), None if content is None else json.dumps(
+            content
+        ).encode()
+
+
+@cache
+def _encoder() -> Callable[[Any], bytes]:
+    import msgspec  # here, since a program that only recalls never needs it
+
+    return msgspec.json.Encoder().encode
 
 
 def _decoded(

@@ -1,6 +1,7 @@
-"""How the core reads a text: its passages, and its terms as hashes."""
+"""How the core reads a text: its passages, its terms as hashes, and the strings it holds."""
 
 from .. import _core
 
+Needles = _core.Needles
 split_passages = _core.split_passages
 terms = _core.terms

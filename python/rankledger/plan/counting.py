@@ -15,6 +15,7 @@ from ..quoting import defuse
 from ..remembering import plain_arguments
 from ..runs import Item, Note
 from .clipping import clipped
+from .settled import Settled
 
 # What chat templates put around each thing. These cover Qwen's and DeepSeek's.
 PER_MESSAGE = 10
@@ -61,6 +62,7 @@ class Meter:
         self.per_note = 2 * per_message + _STOCK_REPLY
         self.readable = readable
         self.estimates = count is estimate_tokens
+        self._settled = Settled()
 
     def count(self, text: str) -> int:
         return self._cached(text) if len(text) < _LONGEST_CACHED else self._count(text)
@@ -75,7 +77,15 @@ class Meter:
         return tokens
 
     def notes(self, *notes: Note | None) -> int:
-        return sum([note.tokens + self.per_note for note in notes if note])
+        tokens = 0
+        for note in notes:
+            tokens += note.tokens + self.per_note if note else 0
+        return tokens
+
+    def split(self, window: tuple[Item, ...]) -> tuple[Settled, tuple[Item, ...]]:
+        """The settled start of a window, and the rest."""
+        self._settled = settled = self._settled.for_window(window)
+        return settled, window[len(settled.items) :]
 
     def total(self, items: Sequence[Item]) -> int:
         return sum([item.tokens or self.cost(item) for item in items])
@@ -85,7 +95,8 @@ class Meter:
             return item.tokens
         if item.limit and not item.record:  # Its notice will name an entry that it may yet lack.
             return item.limit + self.notes(*(n for n in item.notes if n.place != "instead"))
-        if not item.limit and (tokens := self._beyond_the_window(item.message.text)):
+        is_long = not item.limit and len(text := item.message.text) > self.window
+        if is_long and (tokens := self._beyond_the_window(text)):
             item.tokens = tokens
         else:
             self.show(item)

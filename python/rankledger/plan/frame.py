@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import zlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from ..errors import InputError
 from ..messages import said
@@ -32,7 +34,7 @@ _MOST_CORE = 1 / 2
 _RESERVE_GRAIN = 256
 
 
-class Room(NamedTuple):
+class Room(Struct, frozen=True):
     """One step's limits, in tokens as the harness counts them."""
 
     tokens: int

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import replace
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ..entries import Hit, Notice
 from ..ledger.recall import Recall
@@ -30,7 +31,7 @@ _CHARACTERS_A_TOKEN = 8
 _JSON_LIST_TOKENS = 4
 
 
-class Recalled(NamedTuple):
+class Recalled(Struct, frozen=True):
     """What a policy chose for a sub-goal, best first."""
 
     subgoal: str = ""

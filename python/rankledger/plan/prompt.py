@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import NamedTuple
+
+from msgspec import Struct, structs
 
 from ..messages import Message, said
 from ..runs import Item, Note, View
@@ -21,7 +22,7 @@ _NOTED = said("assistant", "Noted.")
 _LONGEST_REPEATED = 200
 
 
-class Prompt(NamedTuple):
+class Prompt(Struct, frozen=True):
     messages: list[Message]
     sections: dict[str, int]
     """The tokens of each part, by the harness's count."""
@@ -53,8 +54,10 @@ def assemble(frame: Frame, view: View, recall: Note | None, meter: Meter) -> Pro
     elif view.was_cut and not (window and window[0].message.role == "user"):
         messages.append(said("user", EARLIER if window else _TOO_LONG))  # The user speaks first.
         core = frame.stub
-    for item in window:
-        messages += item.shown or meter.show(item)
+    settled, rest = meter.split(window)
+    messages += settled.messages
+    for item in rest:
+        messages += meter.show(item)
     if recall and recall.place == "before":
         messages[-1] = with_lead(recall.text, messages[-1])
     elif recall:
@@ -63,7 +66,7 @@ def assemble(frame: Frame, view: View, recall: Note | None, meter: Meter) -> Pro
         "system": frame.tokens,
         "kept": meter.notes(*view.kept),
         "core": core,
-        "recent": meter.total(window),
+        "recent": settled.tokens + meter.total(rest),
         "recall": meter.notes(recall),
     }
     return Prompt(messages, sections, sum(sections.values()))
@@ -76,7 +79,7 @@ def in_place_of_window(layout: Layout, history: Sequence[Message], meter: Meter)
     items = [Item(message, entries=entries.get(message.text, ())) for message in history]
     items += [item.shown_with(None, ()) for item in layout.new]
     own = View(core=view.core, window=tuple(paired((), items, close=True)))
-    other = layout._replace(view=own, room=layout.room._replace(credit=0))
+    other = structs.replace(layout, view=own, room=structs.replace(layout.room, credit=0))
     return other if other.spare(meter) >= layout.reserved else None
 
 
@@ -89,10 +92,8 @@ def shared_start(before: View, layout: Layout, prompt: Prompt, lasting: int, met
     return prompt.sections["system"] + meter.notes(*(note for note, _ in same))
 
 
-def shown_whole(view: View) -> frozenset[int]:
+def shown_whole(view: View, meter: Meter) -> frozenset[int]:
     """The entries that the window and CORE show whole."""
-    ids = list(view.core.whole if view.core else ())
-    for item in view.window:
-        if not item.limit:
-            ids += item.entries
-    return frozenset(ids)
+    settled, rest = meter.split(view.window)
+    entries = [item.entries for item in rest if not item.limit]
+    return settled.whole.union(view.core.whole if view.core else (), *entries)

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec import Struct, structs
+
 from ..ledger.recall import Recall
 from ..runs import Item, Note, View
 from ..runs.state import State, Usage
@@ -30,7 +32,7 @@ class Setup(NamedTuple):
     keeper: Keeper | None = None
 
 
-class Plan(NamedTuple):
+class Plan(Struct, frozen=True):
     layout: Layout
     prompt: Prompt
     recall: Recall
@@ -45,7 +47,7 @@ def lay_out(
     setup: Setup, view: View, usage: Usage, new: Sequence[Item], room: Room, *, recalls: bool
 ) -> Layout:
     if room.credit and usage.opening != setup.frame.opening(view):
-        room = room._replace(credit=0)
+        room = structs.replace(room, credit=0)
     return window.fit(view, new, room, setup.meter, recalls=recalls, plans=bool(setup.keeper))
 
 
@@ -74,22 +76,25 @@ def advance(
 
     `reported` is the model's own count of the prompt.
     """
-    layout, prompt, _, block, shows_window = planned
+    layout, prompt = planned.layout, planned.prompt
+    block, shows_window = planned.block, planned.shows_window
     items, lasting = layout.view.window, prompt.tokens - prompt.sections["recall"]
     if block and items and works_on_request and setup.keeper and shows_window:
         last = items[-1]
         items = (*items[:-1], last.shown_with(last.limit, (*last.notes, block)))
         lasting = prompt.tokens
-    view = layout.view._replace(window=(*items, *replies))
+    view = structs.replace(layout.view, window=(*items, *replies))
     reported = reported if shows_window else None
     opening = setup.frame.opening(view)
     usage = corrected(state.usage, layout.room, opening, prompt.tokens, lasting, reported)
     after = max([state.after, *[item.record for item in layout.evicted]])
-    return state._replace(step=state.step + 1, after=after, usage=usage), view
+    return structs.replace(state, step=state.step + 1, after=after, usage=usage), view
 
 
 def without_notes(view: View) -> View:
     """A run that the planner began may go on under another policy."""
     if not (view.kept or any(item.notes for item in view.window)):
         return view
-    return view._replace(kept=(), window=tuple(i.shown_with(i.limit, ()) for i in view.window))
+    return structs.replace(
+        view, kept=(), window=tuple(i.shown_with(i.limit, ()) for i in view.window)
+    )

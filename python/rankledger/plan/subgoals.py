@@ -6,6 +6,8 @@ from collections.abc import Container, Sequence
 from itertools import chain
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
+
 from ..remembering import plain_arguments
 from ..runs import Item, View
 from .requests import request_in
@@ -18,7 +20,7 @@ _LONGEST_INPUT = 600
 _INPUT_MESSAGES = 8
 
 
-class Subgoal(NamedTuple):
+class Subgoal(Struct, frozen=True):
     text: str
     origin: Literal["caller", "model", "user", "action"] = "caller"
     input: str = ""

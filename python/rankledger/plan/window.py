@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+
+from msgspec import Struct, structs
 
 from ..runs import Item, View
 from ..runs.items import latest
@@ -33,7 +34,7 @@ _LARGEST_ARRIVAL = 0.5
 _CORE_HELD_BACK = 0.6
 
 
-class Layout(NamedTuple):
+class Layout(Struct, frozen=True):
     view: View
     evicted: Sequence[Item]
     new: Sequence[Item]
@@ -52,7 +53,8 @@ class Layout(NamedTuple):
     def spare(self, meter: Meter) -> int:
         """What the view leaves of the room, for recall or anything else."""
         view = self.view
-        used = meter.notes(*view.kept, view.core) + meter.total(view.window)
+        settled, rest = meter.split(view.window)
+        used = meter.notes(*view.kept, view.core) + settled.tokens + meter.total(rest)
         return self.room.tokens + self.room.credit - used - self.room.stub * view.was_cut
 
 
@@ -65,7 +67,7 @@ def fit(
         largest = int(room.tokens * _LARGEST_ARRIVAL)
         new = _shortened(new, largest, largest, meter) or new
     items = (*view.window, *new)
-    grown = Layout(view._replace(window=items), (), new, room, reserved)
+    grown = Layout(structs.replace(view, window=items), (), new, room, reserved)
     if grown.spare(meter) >= (0 if meter.verbatim and not view.was_cut else reserved):
         return grown
 
@@ -80,9 +82,9 @@ def fit(
     new = [*evicted, *window][len(view.window) :]
     if evicted:
         past, requests = latest([*view.past, *evicted]), requests_after(view.requests, evicted)
-        view = view._replace(past=past, requests=requests, was_cut=True)
-    view = view._replace(window=tuple(window))
-    return Layout(view, evicted, new, room._replace(credit=0), reserved, was_full=True)
+        view = structs.replace(view, past=past, requests=requests, was_cut=True)
+    view = structs.replace(view, window=tuple(window))
+    return Layout(view, evicted, new, structs.replace(room, credit=0), reserved, was_full=True)
 
 
 def fill(layout: Layout, meter: Meter, keeper: Keeper) -> Layout:
@@ -98,7 +100,7 @@ def fill(layout: Layout, meter: Meter, keeper: Keeper) -> Layout:
             note = keeper.shorten(past, item.number, item.limit - meter.per_message)
             # One object, so that the window's item gets the record and links of the commit.
             window[at] = new[at] = item.shown_with(item.limit, (replace(note, place="instead"),))
-    layout = layout._replace(view=view._replace(window=tuple(window)), new=new)
+    layout = structs.replace(layout, view=structs.replace(view, window=tuple(window)), new=new)
     spare = layout.spare(meter) - layout.reserved
     if not layout.evicted and spare >= 0:
         return layout
@@ -107,7 +109,7 @@ def fill(layout: Layout, meter: Meter, keeper: Keeper) -> Layout:
     kept = list(keeper.cut(past, layout.view, of_text)) if is_work(past) else []
     while kept and meter.notes(*kept) > room:
         del kept[0]
-    return layout._replace(view=layout.view._replace(kept=tuple(kept)))
+    return structs.replace(layout, view=structs.replace(layout.view, kept=tuple(kept)))
 
 
 def _cut(

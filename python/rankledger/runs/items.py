@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from ..messages import Message
 
 Place = Literal["kept", "core", "before", "after", "instead"]
@@ -92,7 +94,7 @@ class Item:
         return Item(self.message, self.number, self.step, self.internal, *written, limit, notes)
 
 
-class View(NamedTuple):
+class View(Struct, frozen=True):
     """What a prompt holds after its system message, and what the next cut may draw on."""
 
     past: tuple[Item, ...] = ()

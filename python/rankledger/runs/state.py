@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from msgspec import Struct, to_builtins
+
 from ..ledger.journal import JournalRecord
 from .encoding import version_of
 from .items import Item, Note, View
@@ -25,13 +27,13 @@ class Usage(NamedTuple):
     """The fields of a `Truncation`."""
 
 
-class State(NamedTuple):
+class State(Struct, frozen=True, omit_defaults=True):
     """It holds no text, so a purge leaves it whole."""
 
     step: int = 0
     turn: str = ""
     """Names the turn that was committed last."""
-    count: int = 0  # type: ignore[assignment]
+    count: int = 0
     """The number of the last message."""
     sequence: int = 0
     """The ledger's, when the state was saved."""
@@ -54,17 +56,14 @@ class State(NamedTuple):
     """(message, limit, notes) for each one that is shown in part or has notes."""
 
 
-_DEFAULTS = State()
-
-
 def encode_state(state: State) -> dict[str, Any]:
-    changed = zip(State._fields, state, _DEFAULTS, strict=True)
-    fields = {name: value for name, value, default in changed if value != default}
-    return {"step": state.step, **fields}
+    return {"step": state.step, **to_builtins(state)}
 
 
 def decode_state(record: JournalRecord) -> State:
-    fields = {name: value for name, value in record.fields.items() if name in State._fields}
+    fields = {
+        name: value for name, value in record.fields.items() if name in State.__struct_fields__
+    }
     if version_of(record) == 1:
         fields["altered"] = [(message, limit, ()) for message, limit in record.fields["limits"]]
         fields.update(count=record.id, opening=(), requests=None, usage=[record.fields["scale"]])

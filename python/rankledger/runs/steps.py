@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from array import array
 from binascii import a2b_base64, b2a_base64
@@ -89,7 +90,7 @@ def read_steps(ledger: BaseLedger, run: str) -> list[StepRecord]:
             Injected(
                 id,
                 section,
-                score,
+                math.nan if score is None else score,  # JSON has no infinity.
                 dict(zip(features, _floats(reasons), strict=False)),
                 tuple(passage) or None,
             )

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
+from msgspec import structs
+
 from ..errors import InputError
 from ..ledger import BaseLedger, store_of
 from ..ledger.journal import JournalRecord
@@ -63,9 +65,8 @@ class Transcript:
 
     def refresh(self) -> bool:
         """Catches up with purges and with other harnesses on the run. True if there were any."""
-        purges = self._store.purges()
-        ids = self._journal.ids(self.run, self._state, last=1)
-        if (purges, max(ids, default=0)) == (self.purges, self.version):
+        purges, version = self._journal.latest(self.run, self._state)
+        if purges == self.purges and version == self.version:
             return False
         self._lineage.refresh()
         if states := self._journal.read(self.run, self._state, last=1):
@@ -170,24 +171,24 @@ class Transcript:
         """Call it last in `writing`."""
         kept = tuple([self._stored(note, view) for note in view.kept])
         core = view.core and self._stored(view.core, view)
-        window = tuple([self._with_stored_notes(i, view) if i.notes else i for i in view.window])
-        altered = [
-            (item.record, item.limit, [note.record for note in item.notes])
-            for item in window
-            if item.limit or item.notes
-        ]
-        state = state._replace(
+        window = view.window
+        altered = [item for item in window if item.limit or item.notes]
+        if any(not note.record for item in altered for note in item.notes):
+            window = tuple([self._with_stored_notes(item, view) for item in window])
+            altered = [item for item in window if item.limit or item.notes]
+        state = structs.replace(
+            state,
             sequence=self._store.sequence(),
             opening=tuple([note.record for note in (*kept, core) if note]),
             core_key=view.core_key,
             requests=tuple([item.record for item in view.requests]),
-            altered=tuple(altered),
+            altered=tuple([(i.record, i.limit, [n.record for n in i.notes]) for i in altered]),
         )
         links = state.subgoal_from if subgoal else ()
         fields = encode_state(state)
         self.version = self._lineage.append(self._state, fields, subgoal, links)
         self.state, self.subgoal, self.saved = state, subgoal, True
-        self._view = view._replace(kept=kept, core=core, window=window)
+        self._view = structs.replace(view, kept=kept, core=core, window=window)
 
     def _with_stored_notes(self, item: Item, view: View) -> Item:
         if all(note.record for note in item.notes):
@@ -208,7 +209,8 @@ class Transcript:
         if self._journal.ids(run, self._state, last=1) or self._store.ids(run=run, last=1):
             raise InputError(f"the run {run!r} already exists")
         then = self._lineage.at_step(self._state, step)
-        state = (decode_state(then) if then else State())._replace(
+        state = structs.replace(
+            decode_state(then) if then else State(),
             step=step,
             turn="",
             count=self._lineage.fork(run, step, self._message, then),

@@ -43,7 +43,7 @@ class Prompts:
 
     def data(self) -> tuple[list[_Data | None], _Data]:
         """The prompt of each record, or None if it has none, and what those refer to."""
-        prompts = [view and self._prompt(record, view) for record, view in self._steps]
+        prompts = [self._prompt(record, view) if view else None for record, view in self._steps]
         limit = limit_for(map(len, self._texts))
         tools = {call.id: call.name for item in self._items for call in item.message.calls}
         messages = [

@@ -61,6 +61,10 @@ def read_message(given: Any, default_role: Role = "user") -> Message:
 
 
 def write_message(message: Message) -> dict[str, Any]:
+    if len(message.parts) == 1 and not (message.name or message.extra):
+        only = message.parts[0]
+        if type(only) is Text and only.extra is None:  # as most are
+            return {"role": message.role, "content": only.text}
     message = adopted(message)
     own = message.wire == WIRE
     written: dict[str, Any] = {"role": message.role, **((own and message.extra) or {})}

@@ -10,6 +10,7 @@
 #include "bindings/results.h"
 #include "error.h"
 #include "rank/stopwatch.h"
+#include "text/echoes.h"
 #include "text/needles.h"
 #include "text/token_estimate.h"
 
@@ -127,6 +128,8 @@ void bind_tools(py::module_& module) {
   module.def("unit_vectors", unit_vectors)
       .def("split_passages", passages)
       .def("terms", terms)
+      .def("may_echo", [](std::string_view reply, const std::vector<std::string_view>& passages,
+                          size_t least_words) { return may_echo(reply, passages, least_words); })
       .def("estimate_tokens", estimate_tokens)
       .def("time_stages", time_stages)
       .def("time_scan", time_scan);

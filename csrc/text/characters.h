@@ -16,6 +16,9 @@ constexpr bool is_letter(char c) { return is_lower(c) || is_upper(c); }
 constexpr bool is_alphanumeric(char c) { return is_letter(c) || is_digit(c); }
 constexpr char to_lower(char c) { return is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c; }
 constexpr bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+constexpr bool is_any_of(char c, std::string_view set) {
+  return set.find(c) != std::string_view::npos;
+}
 
 enum class Script : uint8_t {
   kNone,       // spaces, punctuation, symbols

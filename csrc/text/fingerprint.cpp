@@ -17,10 +17,6 @@ constexpr size_t kShortWords = 80;
 constexpr float kOddsOfMarkedChange = -1.5F;
 constexpr size_t kLabelReach = 3;  // in words from the start
 
-bool is_any_of(char character, std::string_view set) {
-  return set.find(character) != std::string_view::npos;
-}
-
 // Tells `pytest -x` or `search({"q": 1})` from a sentence, a heading or the start of some data.
 bool is_command(std::string_view line) {
   if (line.size() < 2 || is_any_of(line.front(), "#{[<`-=*|\"' \t") || !is_ascii(line.front())) {

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from ..entries import Hit
 from ..ledger.rendering import PAST
+from ..ledger.words import may_echo
 from .marks import Mark, parse_line
 
-_STOP = r"""[.!?]["')]?[ \t]"""
-_SENTENCE = re.compile(rf"(?:[^.!?。！？\n]++|(?!{_STOP})[.!?])*+(?:{_STOP}|[。！？\n])?")
+_SENTENCE_END = re.compile(r"(?<=[.!?][ \t])|(?<=[.!?][\"')][ \t])|(?<=[。！？\n])")
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\w+(?:[.,]\d+)*|[-+<>=]+(?= ?\d)")
 _ENTRY_LINE = re.compile(
     rf'^[-* ]{{0,4}}\[#(\d{{1,18}}) (?=.*\] (?:{PAST} )?").*"[ \t]{{0,4}}$\n?', re.MULTILINE
@@ -28,8 +29,7 @@ _LEAD_IN = frozenset(
 _LONGEST_LEAD_IN = 9
 # Fewer words than this can match by chance.
 _LEAST_WORDS = 4
-_SEPARATOR = "\0"
-_MARKS = bytes(code for code in range(1, 128) if not chr(code).isalnum())
+_ENOUGH_WORDS = re.compile(rf"(?:\W*+\w\S*+\s){{{_LEAST_WORDS}}}")
 # More than the verb and the topic of any mark take.
 _AROUND_A_MARK = 256
 
@@ -38,26 +38,19 @@ def _words(text: str) -> str:
     return f" {' '.join(_WORD.findall(text.casefold()))} "
 
 
-def _letters(text: str) -> bytes:
-    """Its ASCII letters and digits, which texts with the same words have in the same order."""
-    return text.encode("ascii", "ignore").translate(None, _MARKS)
-
-
 class Echoes:
     """`recalled` is what the reply's prompt quoted, in RECALL, ARCHIVAL or CORE."""
 
     def __init__(self, recalled: Sequence[Hit]) -> None:
         self._hits = recalled
-        self._folded = [hit.passage.casefold() for hit in recalled]
-        self._all_letters = _letters(_SEPARATOR.join(self._folded))
-        self._letters = tuple(self._all_letters.split(_SEPARATOR.encode()))
         self._words: dict[int, str] = {}
         self.sources: set[int] = set()
         """The entries that the reply was found to repeat."""
 
     def remove(self, reply: str) -> str:
         """The reply without the sentences that only repeat what was recalled."""
-        if not self._hits:
+        passages = [hit.passage.encode("utf-8", "replace") for hit in self._hits]
+        if not (passages and ("[#" in reply or may_echo(reply.encode(), passages, _LEAST_WORDS))):
             return reply
 
         def unless_recalled(line: re.Match[str]) -> str:
@@ -66,8 +59,8 @@ class Echoes:
             self.sources.add(int(line[1]))
             return ""
 
-        text = _ENTRY_LINE.sub(unless_recalled, reply) if "[#" in reply else reply
-        own = [sentence for sentence in _SENTENCE.findall(text) if not self._repeats(sentence)]
+        text = _ENTRY_LINE.sub(unless_recalled, reply)
+        own = [sentence for sentence in _SENTENCE_END.split(text) if not self._repeats(sentence)]
         if not self.sources:
             return reply
         rest = _FRAME_LINE.sub("", "".join(own)).strip()
@@ -82,13 +75,16 @@ class Echoes:
                 return True
         return False
 
+    @cached_property
+    def _folded(self) -> list[str]:
+        return [hit.passage.casefold() for hit in self._hits]
+
     def _repeats(self, sentence: str) -> bool:
         words = _WORD.findall(sentence.casefold())
-        # Whatever is repeated ends the sentence, which rules out most sentences at little cost.
-        ending = _letters("".join(words[-_LEAST_WORDS:]))
-        if not words or not (ending in self._all_letters or ending.endswith(self._letters)):
-            return False
-        places = [at for at, text in enumerate(self._folded) if words[-1] in text]
+        # Whatever is repeated ends the sentence, which rules out most passages at little cost.
+        ending = words[-_LEAST_WORDS:]
+        places = [at for at, text in enumerate(self._folded) if words and words[-1] in text]
+        places = [at for at in places if _may_end_in(ending, self._folded[at])]
         for start in range(min(len(words), _LONGEST_LEAD_IN + 1) if places else 0):
             rest = f" {' '.join(words[start:])} "
             for at in places:
@@ -101,6 +97,11 @@ class Echoes:
             if words[start] not in _LEAD_IN:
                 break
         return False
+
+
+def _may_end_in(ending: list[str], passage: str) -> bool:
+    """Whether a sentence's last words are in the passage, or could be all of a very short one."""
+    return all(map(passage.__contains__, ending)) or not _ENOUGH_WORDS.match(passage)
 
 
 def is_copied(mark: Mark, quoted: Iterable[str]) -> bool:

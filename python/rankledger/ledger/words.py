@@ -3,5 +3,6 @@
 from .. import _core
 
 Needles = _core.Needles
+may_echo = _core.may_echo
 split_passages = _core.split_passages
 terms = _core.terms

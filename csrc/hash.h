@@ -10,7 +10,7 @@ namespace rankledger {
 // 2^64 over the golden ratio. A product with it has well-mixed high bits.
 inline constexpr uint64_t kHashMultiplier = 0x9e3779b97f4a7c15;
 
-inline uint64_t hash_step(uint64_t state, uint64_t word) {
+constexpr uint64_t hash_step(uint64_t state, uint64_t word) {
   const uint64_t product = (state ^ word) * kHashMultiplier;
   return product ^ (product >> 29);
 }

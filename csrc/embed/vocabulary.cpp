@@ -6,6 +6,7 @@
 
 #include "embed/lines.h"
 #include "hash.h"
+#include "text/spelling.h"
 
 namespace rankledger {
 namespace {
@@ -16,7 +17,9 @@ constexpr size_t kLongestWord = 100;  // in characters
 constexpr size_t kLongestWordBytes = 4 * kLongestWord;
 constexpr uint32_t kPieceBits = 20;
 constexpr uint64_t kPieceMask = (1U << kPieceBits) - 1;
-constexpr size_t kWordsAtOnce = 32;
+constexpr size_t kWordsAtOnce = 64;
+constexpr unsigned kKnownBits = 14;
+constexpr size_t kMostKnownPieces = 3;  // Their count fits in the bits above them.
 
 // A byte at a time, so that one pass gives the hash of each of a word's beginnings.
 uint64_t extend(uint64_t hash, char byte) {
@@ -40,9 +43,31 @@ bool is_too_long(std::string_view word) {
           static_cast<size_t>(std::ranges::count_if(word, starts_character)) > kLongestWord);
 }
 
+// Writes where the first words begin and end, in turn, and returns how many words those are.
+size_t find_words(std::string_view words, std::span<uint32_t> edges) {
+  size_t found = 0;
+  uint32_t was_inside = 0;
+  for (size_t first = 0; first <= words.size() && found < 2 * kWordsAtOnce;
+       first += sizeof(Sixteen)) {
+    const size_t size = std::min(sizeof(Sixteen), words.size() - first);
+    const uint32_t inside = bits_of_lanes(sixteen_at(words, first) != ' ') & ((1U << size) - 1);
+    uint32_t changes = (inside ^ (inside << 1U | was_inside)) & 0xFFFFU;
+    was_inside = inside >> 15U;
+    const size_t total = found + std::popcount(changes);
+    // Eight at a time, whether they are there or not, so that the branch is seldom mispredicted.
+    for (; found < total; found += 8) {
+      for (size_t i = 0; i < 8; ++i, changes &= changes - 1) {
+        edges[found + i] = static_cast<uint32_t>(first + std::countr_zero(changes | 1U << 16U));
+      }
+    }
+    found = total;
+  }
+  return found / 2;
+}
+
 }  // namespace
 
-Vocabulary::Vocabulary(std::string_view lines) {
+Vocabulary::Vocabulary(std::string_view lines) : known_(size_t{1} << kKnownBits) {
   const std::vector<std::string_view> texts = lines_of(lines);
   require_sound_table(texts.size() < kPieceMask);
   const auto is_later_part = [](std::string_view text) { return text.starts_with(kContinues); };
@@ -97,32 +122,50 @@ void Vocabulary::cut_word(std::string_view word, std::vector<Piece>& pieces) con
   }
 }
 
-// Most words are one piece. Several are hashed before any is looked up, so that the reads overlap.
+// Each step is taken for many words before the next, so that none waits for the word before it.
 void Vocabulary::cut(std::string_view words, std::vector<Piece>& pieces) const {
-  struct Word {
-    size_t begin, size;
-    uint64_t hash;
-  };
-  for (size_t end = 0; end < words.size();) {
-    Word found[kWordsAtOnce];
-    size_t count = 0;
-    for (; count < kWordsAtOnce && end < words.size(); ++end) {
-      const size_t begin = end;
-      uint64_t hash = 0;
-      for (; end < words.size() && words[end] != ' '; ++end) hash = extend(hash, words[end]);
-      __builtin_prefetch(&starting_.slots[home_of(hash) & starting_.mask]);
-      found[count] = {begin, end - begin, hash};
-      count += end != begin ? 1 : 0;
+  for (size_t position = 0; position < words.size();) {
+    std::array<uint32_t, 2 * kWordsAtOnce + sizeof(Sixteen)> edges;  // NOLINT(*-member-init)
+    const std::string_view rest = words.substr(position);
+    const size_t count = find_words(rest, edges);
+    if (count == 0) return;
+    position += edges[2 * count - 1];
+
+    std::array<uint64_t, edges.size() / 2> hashes;  // NOLINT(*-member-init)
+    for (size_t i = 0; i < count; ++i) {
+      const size_t size = std::min<size_t>(edges[2 * i + 1] - edges[2 * i], sizeof(Sixteen));
+      hashes[i] = hash_of_first(sixteen_at(rest, edges[2 * i]), size) ^ size;
+      __builtin_prefetch(&known_[hashes[i] >> (64 - kKnownBits)]);
     }
-    for (const Word& word : std::span(found, count)) {
-      const bool may_be_one = word.size <= std::min(starting_.longest, kLongestWord);
-      if (const auto piece = may_be_one ? starting_.find(word.hash) : std::nullopt) {
-        pieces.push_back(*piece);
-      } else {
-        cut_word(words.substr(word.begin, word.size), pieces);
+    size_t used = pieces.size();
+    pieces.resize(used + kMostKnownPieces * count);
+    for (size_t i = 0; i < count; ++i) {
+      const std::string_view word(&rest[edges[2 * i]], edges[2 * i + 1] - edges[2 * i]);
+      KnownWord& known = known_[hashes[i] >> (64 - kKnownBits)];
+      const uint64_t packed = known.pieces.load(std::memory_order_relaxed);
+      if ((known.check.load(std::memory_order_relaxed) ^ packed) == hashes[i]) [[likely]] {
+        for (size_t j = 0; j < kMostKnownPieces; ++j) {
+          pieces[used + j] = static_cast<Piece>(packed >> j * kPieceBits & kPieceMask);
+        }
+        used += packed >> kMostKnownPieces * kPieceBits;
+        continue;
       }
+      pieces.resize(used);
+      cut_word(word, pieces);
+      if (word.size() < sizeof(Sixteen)) known.keep(hashes[i], std::span(pieces).subspan(used));
+      used = pieces.size();
+      pieces.resize(used + kMostKnownPieces * (count - i));
     }
+    pieces.resize(used);
   }
+}
+
+void Vocabulary::KnownWord::keep(uint64_t hash, std::span<const Piece> cut) {
+  if (cut.size() > kMostKnownPieces) return;
+  uint64_t packed = uint64_t{cut.size()} << kMostKnownPieces * kPieceBits;
+  for (size_t i = 0; i < cut.size(); ++i) packed |= uint64_t{cut[i]} << i * kPieceBits;
+  pieces.store(packed, std::memory_order_relaxed);
+  check.store(packed ^ hash, std::memory_order_relaxed);
 }
 
 }  // namespace rankledger

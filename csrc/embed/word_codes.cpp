@@ -1,10 +1,11 @@
 #include "embed/word_codes.h"
 
 #include <algorithm>
-#include <bitset>
 #include <cmath>
 #include <cstring>
+#include <memory>
 #include <numeric>
+#include <utility>
 
 #include "wide.h"
 
@@ -68,20 +69,27 @@ WordCodes::WordCodes(std::span<const int8_t> rows, std::span<const float> scales
 KeyWords WordCodes::key_words(std::span<const Piece> pieces, size_t most) const {
   KeyWords words;
   if (codes_.empty()) return words;
-  thread_local std::bitset<kMostPieces> this_threads_seen;  // all clear between calls
-  thread_local std::vector<uint32_t> this_threads_keys;     // a weight, then its piece
-  auto& seen = this_threads_seen;
-  auto& keys = this_threads_keys;
-  keys.resize(pieces.size());
-  size_t count = 0;
+  struct Scratch {
+    std::array<bool, kMostPieces> seen{};  // all clear between calls
+    std::vector<uint32_t> keys;            // a weight, then its piece
+  };
+  thread_local const auto scratch = std::make_unique<Scratch>();
+  scratch->keys.resize(pieces.size());
+  bool* const seen = scratch->seen.data();
+  uint32_t* const keys = scratch->keys.data();
+  size_t heavy = 0;
   for (const Piece piece : pieces) {
-    keys[count] = uint32_t{weights_[piece]} << 16U | piece;
-    count += static_cast<size_t>(weights_[piece] != 0) & static_cast<size_t>(!seen[piece]);
-    seen[piece] = true;
+    keys[heavy] = uint32_t{weights_[piece]} << 16U | piece;
+    heavy += weights_[piece] != 0 ? 1 : 0;
   }
-  for (const Piece piece : pieces) seen[piece] = false;
+  size_t count = 0;
+  for (const uint32_t key : std::span(keys, heavy)) {
+    keys[count] = key;
+    count += std::exchange(seen[key % kMostPieces], true) ? 0 : 1;
+  }
+  for (const uint32_t key : std::span(keys, count)) seen[key % kMostPieces] = false;
   most = std::min(most, words.pieces.size());
-  const uint32_t bar = count > most ? highest_bar({keys.data(), count}, most) : 0;
+  const uint32_t bar = count > most ? highest_bar({keys, count}, most) : 0;
   for (size_t i = 0; i < count && words.count < most; ++i) {
     words.pieces[words.count] = static_cast<uint16_t>(keys[i]);
     words.count += keys[i] >= bar ? 1 : 0;

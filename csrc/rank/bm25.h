@@ -26,10 +26,6 @@ inline uint8_t shape_of_length(size_t terms) {
   return static_cast<uint8_t>(std::min<long>(31, std::lround(length_class)) << 3);
 }
 
-inline uint8_t with_one_more(uint8_t shape) {
-  return (shape & kShapeCount) == kShapeCount ? shape : shape + 1;
-}
-
 inline float inverse_frequency(size_t rows_with_term, size_t rows) {
   const auto holding = static_cast<float>(rows_with_term);
   return std::log1p((static_cast<float>(rows) - holding + 0.5F) / (holding + 0.5F));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pages.h"
+#include "rank/distinct_terms.h"
 #include "rank/features.h"
 
 namespace rankledger {
@@ -10,6 +11,7 @@ namespace {
 
 // An entry's rows, after those of a nearly full segment, must still fit a posting's 16 bits.
 constexpr size_t kMostPassages = 65536 - kSegmentRows;
+constexpr size_t kUsualTerms = 256;  // in a passage, at most
 
 }  // namespace
 
@@ -34,35 +36,31 @@ Slot Index::add(const Entry& entry) {
   const uint32_t action = action_of(entry);
   Style style{};
   std::vector<Passage> passages;
-  std::vector<Term> terms, distinct;
-  terms.reserve(entry.text.size() / 4 + 8);
+  std::vector<Term> terms;
+  terms.reserve(kUsualTerms);
+  DistinctTerms distinct;
   for (const Span span : passages_of(entry.text)) {
-    const size_t first = terms.size();
     const auto text = std::string_view(entry.text).substr(span.begin, span.end - span.begin);
+    terms.clear();
     const Signs signs = append_terms(text, terms);
+    for (const Term term : terms) segment.postings.prefetch(term);
     if (passages.empty()) style = entry_style(entry, text, signs, action != 0);
-    const size_t opening = passages.empty() ? opening_size(text, style.form) : 0;
-    const size_t count = terms.size() - first;
+    distinct.count(terms, passages.empty() ? opening_size(text, style.form) : 0);
     const auto row = static_cast<uint16_t>(segment.rows + passages.size());
-    const uint8_t shape = shape_of_length(count);
-    bool is_new = false;
-    distinct.clear();
-    for (size_t i = first; i < terms.size(); ++i) segment.postings.prefetch(terms[i]);
-    for (size_t i = first; i < terms.size(); ++i) {
-      Posting& posting = segment.postings.add(terms[i], row, is_new);
-      posting.shape = is_new ? shape : with_one_more(posting.shape);
-      if (i < opening) posting.shape |= kShapeOpens;
-      if (is_new && style.form == Form::kTurn) distinct.push_back(terms[i]);
+    for (size_t i = 0; i < distinct.terms().size(); ++i) {
+      segment.postings.add(distinct.terms()[i], {row, distinct.shape(i)});
     }
-    if (speaker != 0) segment.postings.add(speaker, row, is_new);
-    fingerprints_.push_back(fingerprint_of(entry, text, std::span(terms).subspan(first), action));
+    if (speaker != 0) segment.postings.add(speaker, {row, 0});
+    fingerprints_.push_back(fingerprint_of(entry, text, terms, action));
     for (const Term mark : marks_of(fingerprints_.back(), entry.kind, passages.empty())) {
-      if (mark != 0) segment.postings.add(mark, row, is_new);
+      if (mark != 0) segment.postings.add(mark, {row, 0});
     }
     passages.push_back({.end = span.end,
-                        .terms = static_cast<uint16_t>(count),
+                        .terms = static_cast<uint16_t>(terms.size()),
                         .style = passage_style(style, text, signs)});
-    if (!distinct.empty()) passages.back().style.new_terms = count_new_terms(distinct, entry);
+    if (style.form == Form::kTurn && !terms.empty()) {
+      passages.back().style.new_terms = count_new_terms(distinct.terms(), entry);
+    }
   }
 
   catalogue_.add(entry.id, entry.step.value_or(kNoStep), entry.time, labels_of(entry));

@@ -47,24 +47,17 @@ void Postings::rehash(size_t slots) {
   }
 }
 
-Posting& Postings::add(Term term, uint16_t row, bool& is_new) {
+void Postings::add(Term term, Posting posting) {
   if (2 * terms_ >= lists_.size()) rehash(2 * lists_.size());
   List& list = lists_[slot_of(term)];
-  is_new = list.size == 0 || postings_[list.first + list.size - 1].row != row;
-  if (is_new) {
-    if (list.size == 0) {
-      list.term = term;
-      ++terms_;
-    }
-    if (list.size == 0 || std::has_single_bit(list.size)) {
-      const size_t moved = postings_.size();
-      postings_.resize(moved + std::max<size_t>(1, size_t{2} * list.size));
-      std::copy_n(postings_.data() + list.first, list.size, postings_.data() + moved);
-      list.first = static_cast<uint32_t>(moved);
-    }
-    postings_[list.first + list.size++] = {row, 0};
+  if ((list.size & (list.size - 1)) == 0) {  // It is new, or full.
+    terms_ += list.size == 0 ? 1 : 0;
+    const size_t moved = postings_.size();
+    postings_.resize(moved + std::max<size_t>(1, size_t{2} * list.size));
+    std::copy_n(postings_.data() + list.first, list.size, postings_.data() + moved);
+    list = {term, static_cast<uint32_t>(moved), list.size};
   }
-  return postings_[list.first + list.size - 1];
+  postings_[list.first + list.size++] = posting;
 }
 
 std::span<const Posting> Postings::find(Term term) const {

@@ -17,8 +17,8 @@ struct [[gnu::packed]] Posting {
 
 class Postings {
  public:
-  // Rows come in rising order. Returns the posting of the term in this row.
-  Posting& add(Term term, uint16_t row, bool& is_new);
+  // A term's rows come in rising order, each once.
+  void add(Term term, Posting posting);
   [[nodiscard]] std::span<const Posting> find(Term term) const;
   void prefetch(Term term) const;
 

@@ -195,7 +195,7 @@ const Contenders::Wording& Contenders::wording() {
   for_each_token(evidence_.query.text, [&](const Token& token) {
     reader.read(token);
     if (token.is_name() || token.has_digit) {
-      const Term term = look_up_word(token.text).term;
+      const Term term = look_up_word(token).term;
       for (size_t i = 0; i < std::min(terms.size(), kTermBits); ++i) {
         found.names |= terms[i].term == term ? 1U << i : 0;
       }

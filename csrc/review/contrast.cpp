@@ -33,7 +33,7 @@ class Sentence {
   explicit Sentence(std::string_view text) {
     words_.reserve(kMostWordsContrasted);
     for_each_token(text, [&](const Token& token) {
-      words_.push_back({token, look_up_word(token.text)});
+      words_.push_back({token, look_up_word(token)});
       return words_.size() < kMostWordsContrasted;
     });
   }

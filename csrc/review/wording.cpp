@@ -40,7 +40,7 @@ std::vector<Token> tokens_of(std::string_view text) {
 bool same(const Token& a, const Token& b) { return a.hash == b.hash; }
 
 bool is_stop_word(const Token& token) {
-  return !token.is_name() && look_up_word(token.text).is_stop_word;
+  return !token.is_name() && look_up_word(token).is_stop_word;
 }
 
 // A name, a number, or a word of a script that has no capitals to tell by.
@@ -182,7 +182,7 @@ bool share_a_name(std::string_view a, std::string_view b) {
   return std::ranges::any_of(tokens_of(a), [&](const Token& token) {
     return (token.is_name() || (token.has_digit && token.text.size() > 1)) &&
            std::ranges::find(second, token.hash, &Token::hash) != second.end() &&
-           !look_up_word(token.text).is_stop_word;  // SQL's IS
+           !look_up_word(token).is_stop_word;  // SQL's IS
   });
 }
 
@@ -196,7 +196,7 @@ bool adds_a_figure(std::string_view earlier, std::string_view later) {
 Fingerprint names_in(std::string_view text) {
   Fingerprint names;
   for_each_token(text, [&](const Token& token) {
-    if (token.is_name()) add_term(names, look_up_word(token.text).term);
+    if (token.is_name()) add_term(names, look_up_word(token).term);
     return true;
   });
   return names;

@@ -51,7 +51,7 @@ Small nonzero(uint64_t hash) {
 // Whether a word with digits names a thing, as in "db2" and "node 3", rather than counts it.
 bool names_a_thing(const Token& token, const Token& previous) {
   if (token.is_before_colon() || !is_digit(token.text[0])) return !token.is_before_colon();
-  return !token.opens_clause && !previous.has_digit && !look_up_word(previous.text).is_stop_word;
+  return !token.opens_clause && !previous.has_digit && !look_up_word(previous).is_stop_word;
 }
 
 }  // namespace

@@ -33,9 +33,17 @@ Cut cut_at(std::string_view text, size_t position) {
 
 // The last of the best cuts in (latest - kLeeway, latest].
 size_t best_cut(std::string_view text, size_t latest) {
-  size_t best = latest;
+  const size_t first = latest - kLeeway;
+  const std::string_view leeway = text.substr(first, kLeeway);
+  // Any line break is better than all else, and quickly found.
+  size_t best = 0;
+  for (size_t at = leeway.find('\n'); at != std::string_view::npos; at = leeway.find('\n', at + 1)) {
+    if (best == 0 || cut_at(text, first + at + 1) >= cut_at(text, best)) best = first + at + 1;
+  }
+  if (best != 0) return best;
+  best = latest;
   Cut best_kind = Cut::kInsideCharacter;
-  for (size_t position = latest; position > latest - kLeeway; --position) {
+  for (size_t position = latest; position > first; --position) {
     const Cut kind = cut_at(text, position);
     if (kind > best_kind) {
       best = position;

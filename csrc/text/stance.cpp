@@ -29,12 +29,6 @@ constexpr Phrase kPhrases[] = {
 #include "text/stance_lexicon.inc"
 };
 
-constexpr uint64_t symbol_of(std::string_view text) {
-  uint64_t hash = kEmptyWord;
-  for (const char character : text) hash = extend_word(hash, character);
-  return hash;
-}
-
 constexpr uint64_t pair_of(uint64_t first, uint64_t second) {
   return std::rotl(first, 21) ^ second;
 }
@@ -48,8 +42,8 @@ class StanceLexicon {
       const size_t space = text.find(' ');
       const uint64_t key =
           space == std::string_view::npos
-              ? symbol_of(text)
-              : pair_of(symbol_of(text.substr(0, space)), symbol_of(text.substr(space + 1)));
+              ? hash_of_spelling(text)
+              : pair_of(hash_of_spelling(text.substr(0, space)), hash_of_spelling(text.substr(space + 1)));
       cells_[place_of(key)] = {key, phrase.weights};
     }
   }
@@ -78,7 +72,7 @@ const StanceLexicon& stance_lexicon() {
   return lexicon;
 }
 
-consteval uint64_t fixed_symbol(std::string_view text) { return symbol_of(text); }
+consteval uint64_t fixed_symbol(std::string_view text) { return hash_of_spelling(text); }
 
 uint64_t shape_symbol(const Token& token) {
   if (token.has_digit) return fixed_symbol("<9>");
@@ -103,7 +97,7 @@ void StanceReader::read(const Token& token) {
   const bool is_common = lexicon.find(token.hash).key != 0;
   if (is_common) add(lexicon.find(pair_of(previous_, shape_symbol(token))).weights);
   add_symbol(is_common ? token.hash : shape_symbol(token));
-  if (token.mark != 0) add_symbol(extend_word(kEmptyWord, token.mark == ';' ? ',' : token.mark));
+  if (token.mark != 0) add_symbol(hash_of_spelling({token.mark == ';' ? "," : &token.mark, 1}));
   ++words_;
 }
 

@@ -53,6 +53,7 @@ class Scanner {
         // JSON arguments are full of "\n", whose letter does not start the next word.
         const bool is_escape = at(position_) == '\\' && at(position_ + 1) == 'n';
         position_ += is_escape ? 2 : next.size;
+        position_ += marks_ahead();
       }
     }
     return signs_;
@@ -67,12 +68,21 @@ class Scanner {
     return text_.substr(begin, position_ - begin);
   }
 
+  // How many of the next bytes are surely spaces or punctuation.
+  [[nodiscard]] size_t marks_ahead() const {
+    const Sixteen bytes = sixteen_at(text_, position_);
+    const uint32_t others = bits_between(bytes, '0', '9') | bits_between(bytes | 0x20, 'a', 'z') |
+                            bits_of_lanes((bytes >= 0x80) | (bytes == '\\'));
+    return std::countr_zero(others | 1U << sizeof bytes);
+  }
+
   // Words with joining characters between them. A plain word is an identifier of one.
   void scan_identifier() {
     std::array<size_t, kJoinLevels> begins = {position_, position_, position_};
     std::array<bool, kJoinLevels> joined{};
     while (true) {
       scan_word();
+      if (join_level(at(position_)) == kJoinLevels && joined == decltype(joined){}) return;
       size_t next = position_;
       size_t level = 0;
       for (; next < position_ + 2 && join_level(at(next)) < kJoinLevels; ++next) {
@@ -94,16 +104,12 @@ class Scanner {
 
   void scan_word() {
     const size_t begin = position_;
-    while (is_lower(at(position_)) || (position_ == begin && is_upper(at(position_)))) ++position_;
-    const size_t plain_end = position_;
-    for (Character next = character_at(text_, position_); next.script == Script::kSpaced;
-         next = character_at(text_, position_)) {
-      position_ += next.size;
-    }
+    const Spelling spelling = spelling_at(text_, begin);
+    position_ += spelling.text.size();
     if (is_clitic(begin)) return;
     const size_t first_part = out_.size();
-    if (position_ > plain_end) add_parts(since(begin));
-    const Word word = look_up_word(since(begin));
+    if (!spelling.is_plain) add_parts(spelling.text);
+    const Word word = look_up_word(spelling.text, spelling.hash);
     const bool named = is_name(begin);
     if (out_.size() > first_part) {
       add_identifier(word.term);
@@ -199,7 +205,8 @@ class Scanner {
 
   // The end of "it's", "we'll" or "don’t".
   [[nodiscard]] bool is_clitic(size_t begin) const {
-    if (position_ - begin > 2) return false;
+    const char last = at(begin - 1);
+    if ((last != '\'' && is_ascii(last)) || position_ - begin > 2) return false;
     const std::string_view before = text_.substr(0, begin);
     return (before.ends_with('\'') && is_alphanumeric(at(begin - 2)) && is_lower(at(begin))) ||
            before.ends_with("’");

@@ -151,10 +151,11 @@ struct Vocabulary {
 // The lowest byte of every term is 1, so the cache keeps the rest of a Word there.
 constexpr uint64_t kLowByte = 0xFF;
 
-uint64_t analyse(std::string_view word, Term literal) {
+[[gnu::noinline]] uint64_t analyse(std::string_view word) {
   thread_local Stemmer stemmer;
   // Never destroyed: a daemon thread may still be here as the process exits.
   static const Vocabulary& vocabulary = *new Vocabulary(stemmer);
+  const Term literal = literal_term(word);
   std::string stem;
   if (!vocabulary.stop_words.contains(literal)) {
     const auto base = vocabulary.base_forms.find(literal);
@@ -170,7 +171,7 @@ uint64_t analyse(std::string_view word, Term literal) {
 // Threads share the cache without a lock. A slot that two of them wrote at once fails its check.
 struct CacheSlot {
   std::atomic<uint64_t> value;
-  std::atomic<uint64_t> check;  // the word's literal term XOR the value
+  std::atomic<uint64_t> check;  // the hash of the word's spelling XOR the value
 };
 constexpr unsigned kCacheBits = 15;
 
@@ -186,20 +187,19 @@ Term literal_term(std::string_view text) {
   return ((hash ^ (hash >> 32U)) & ~kLowByte) | 1;
 }
 
-Word look_up_word(std::string_view word) {
+Word look_up_word(std::string_view word, uint64_t spelling_hash) {
   static std::array<CacheSlot, size_t{1} << kCacheBits> cache;
-  const Term literal = literal_term(word);
-  if (word.back() >= '0' && word.back() <= '9' && word.front() >= '0' && word.front() <= '9') {
+  if (is_digit(word.front()) && is_digit(word.back())) {
     // Numbers have no stem, and would flood the cache.
     const bool is_year = word.size() == 4 && (word.starts_with("19") || word.starts_with("20"));
-    return {literal, false, is_year ? WordClass::kTime : WordClass::kNumber};
+    return {literal_term(word), false, is_year ? WordClass::kTime : WordClass::kNumber};
   }
-  CacheSlot& slot = cache[literal >> (64 - kCacheBits)];
+  CacheSlot& slot = cache[spelling_hash >> (64 - kCacheBits)];
   uint64_t value = slot.value.load(std::memory_order_relaxed);
-  if ((slot.check.load(std::memory_order_relaxed) ^ value) != literal) {
-    value = analyse(word, literal);
+  if ((slot.check.load(std::memory_order_relaxed) ^ value) != spelling_hash) {
+    value = analyse(word);
     slot.value.store(value, std::memory_order_relaxed);
-    slot.check.store(literal ^ value, std::memory_order_relaxed);
+    slot.check.store(spelling_hash ^ value, std::memory_order_relaxed);
   }
   return {(value & ~kLowByte) | 1, (value & 1) != 0,
           static_cast<WordClass>((value & kLowByte) >> 1U)};

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "text/terms.h"
+#include "text/tokens.h"
 
 namespace rankledger {
 
@@ -39,6 +40,10 @@ struct Word {
 };
 
 // Folds and stems a run of letters and digits.
-Word look_up_word(std::string_view word);
+Word look_up_word(std::string_view word, uint64_t spelling_hash);
+inline Word look_up_word(std::string_view word) {
+  return look_up_word(word, hash_of_spelling(word));
+}
+inline Word look_up_word(const Token& token) { return look_up_word(token.text, token.hash); }
 
 }  // namespace rankledger

@@ -5,8 +5,20 @@
 #include <cstring>
 
 #include "embed/lines.h"
+#include "text/spelling.h"
 
 namespace rankledger {
+namespace {
+
+size_t ascii_length(std::string_view text) {
+  for (size_t first = 0; first < text.size(); first += sizeof(Sixteen)) {
+    const uint32_t wide = bits_between(sixteen_at(text, first), 0x80, 0xFF);
+    if (wide != 0) return first + std::countr_zero(wide);
+  }
+  return text.size();
+}
+
+}  // namespace
 
 Alphabet::Alphabet(std::vector<uint32_t> firsts, std::string_view spellings)
     : firsts_(std::move(firsts)) {
@@ -46,13 +58,12 @@ void Alphabet::fold_ascii(std::string_view ascii, std::string& words) const {
 }
 
 void Alphabet::fold(std::string_view utf8, std::string& words) const {
-  const auto is_wide = [](char byte) { return static_cast<uint8_t>(byte) >= 0x80; };
   words.clear();
   while (!utf8.empty()) {
-    const auto ascii = static_cast<size_t>(std::ranges::find_if(utf8, is_wide) - utf8.begin());
+    const size_t ascii = ascii_length(utf8);
     fold_ascii(utf8.substr(0, ascii), words);
     utf8.remove_prefix(ascii);
-    while (!utf8.empty() && is_wide(utf8.front())) {
+    while (!utf8.empty() && !is_ascii(utf8.front())) {
       const auto lead = static_cast<uint8_t>(utf8.front());
       const std::string_view character = utf8.substr(0, std::min(4, std::countl_one(lead)));
       char32_t code = lead & (0x7FU >> character.size());

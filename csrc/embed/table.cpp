@@ -41,23 +41,10 @@ std::vector<Number> take_numbers(std::string_view& packed) {
 
 RANKLEDGER_WIDE void add_rows(std::span<const Piece> pieces, const int8_t* rows,
                               const float* scales, size_t width, float* __restrict sum) {
-  // A band of columns at a time, whose sums stay in registers.
-  constexpr size_t kBand = 64;
-  size_t first = 0;
-  for (; first + kBand <= width; first += kBand) {
-    float sums[kBand] = {};
-    for (const Piece piece : pieces) {
-      const int8_t* const row = rows + piece * width + first;
-      const float scale = scales[piece];
-      for (size_t i = 0; i < kBand; ++i) sums[i] += scale * static_cast<float>(row[i]);
-    }
-    std::memcpy(sum + first, sums, sizeof sums);
-  }
-  if (first == width) return;
-  std::fill(sum + first, sum + width, 0.F);
   for (const Piece piece : pieces) {
-    const int8_t* const row = rows + piece * width;
-    for (size_t i = first; i < width; ++i) sum[i] += scales[piece] * static_cast<float>(row[i]);
+    const int8_t* __restrict row = rows + piece * width;
+    const float scale = scales[piece];
+    for (size_t i = 0; i < width; ++i) sum[i] += scale * static_cast<float>(row[i]);
   }
 }
 
@@ -99,6 +86,7 @@ void Table::embed(std::span<const Piece> pieces, std::span<float> vector) const 
     __builtin_prefetch(row + width - 1);  // A row need not start a line.
     __builtin_prefetch(&scales_[piece]);
   }
+  std::ranges::fill(vector, 0.F);
   add_rows(pieces, rows_.data(), scales_.data(), width, vector.data());
 }
 

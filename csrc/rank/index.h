@@ -17,7 +17,7 @@
 namespace rankledger {
 
 // Saved segments of another version are built again. Raise it with any change to what they hold.
-inline constexpr int64_t kIndexVersion = 7;
+inline constexpr int64_t kIndexVersion = 8;
 // A segment is sealed after the entry that takes it to this many rows.
 inline constexpr size_t kSegmentRows = 16384;
 

@@ -37,7 +37,8 @@ size_t best_cut(std::string_view text, size_t latest) {
   const std::string_view leeway = text.substr(first, kLeeway);
   // Any line break is better than all else, and quickly found.
   size_t best = 0;
-  for (size_t at = leeway.find('\n'); at != std::string_view::npos; at = leeway.find('\n', at + 1)) {
+  for (size_t at = leeway.find('\n'); at != std::string_view::npos;
+       at = leeway.find('\n', at + 1)) {
     if (best == 0 || cut_at(text, first + at + 1) >= cut_at(text, best)) best = first + at + 1;
   }
   if (best != 0) return best;

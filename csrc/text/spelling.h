@@ -16,16 +16,19 @@ using Sixteen = uint8_t __attribute__((vector_size(16)));
 using Halves = std::array<uint64_t, 2>;
 static_assert(std::endian::native == std::endian::little);
 
+[[gnu::noinline]] inline Sixteen last_bytes(std::string_view text, size_t position) {
+  std::array<char, sizeof(Sixteen)> bytes{};
+  text.copy(bytes.data(), bytes.size(), position);
+  return std::bit_cast<Sixteen>(bytes);
+}
+
 // With zeros past the end of the text.
 inline Sixteen sixteen_at(std::string_view text, size_t position) {
-  Sixteen bytes{};
-  if (position + sizeof bytes <= text.size()) [[likely]] {
-    std::memcpy(&bytes, text.data() + position, sizeof bytes);
-    return bytes;
-  }
-  std::array<char, sizeof bytes> rest{};
-  text.copy(rest.data(), rest.size(), position);
-  return std::bit_cast<Sixteen>(rest);
+  Sixteen bytes;
+  if (position + sizeof bytes > text.size()) [[unlikely]]
+    return last_bytes(text, position);
+  std::memcpy(&bytes, text.data() + position, sizeof bytes);
+  return bytes;
 }
 
 // A bit for each lane in which a comparison held.
@@ -78,21 +81,9 @@ struct Spelling {
   bool is_plain;  // ASCII letters, of which only the first may be a capital
 };
 
-// The letters and digits of spaced scripts from `begin` on.
-inline Spelling spelling_at(std::string_view text, size_t begin) {
-  const Sixteen bytes = sixteen_at(text, begin);
-  const Sixteen lowered = bytes | 0x20;
-  const uint32_t digits = bits_between(bytes, '0', '9');
-  const auto size = static_cast<size_t>(std::countr_one(digits | bits_between(lowered, 'a', 'z')));
-  const uint32_t goes_on = bits_between(bytes, 0x80, 0xFF) | 1U << sizeof bytes;
-  if ((goes_on >> size & 1U) == 0) [[likely]] {
-    const uint32_t word = (1U << size) - 1;
-    return {.text = {text.data() + begin, size},
-            .hash = hash_of_first(lowered, size),
-            .has_digit = (digits & word) != 0,
-            .is_plain = ((digits | (bits_between(bytes, 'A', 'Z') & ~1U)) & word) == 0};
-  }
-  size_t end = begin + size;
+// The letters and digits of spaced scripts from `begin` on, read one by one.
+inline Spelling any_spelling_at(std::string_view text, size_t begin) {
+  size_t end = begin;
   for (Character next = character_at(text, end); next.script == Script::kSpaced;
        next = character_at(text, end)) {
     end += next.size;
@@ -102,6 +93,22 @@ inline Spelling spelling_at(std::string_view text, size_t begin) {
           .hash = hash_of_spelling(word),
           .has_digit = std::ranges::any_of(word, is_digit),
           .is_plain = is_letter(word[0]) && std::ranges::all_of(word.substr(1), is_lower)};
+}
+
+// The same, but quick for a short word in ASCII.
+[[gnu::always_inline]] inline Spelling spelling_at(std::string_view text, size_t begin) {
+  const Sixteen bytes = sixteen_at(text, begin);
+  const Sixteen lowered = bytes | 0x20;
+  const uint32_t digits = bits_between(bytes, '0', '9');
+  const auto size = static_cast<size_t>(std::countr_one(digits | bits_between(lowered, 'a', 'z')));
+  const uint32_t goes_on = bits_between(bytes, 0x80, 0xFF) | 1U << sizeof bytes;
+  if ((goes_on >> size & 1U) != 0) [[unlikely]]
+    return any_spelling_at(text, begin);
+  const uint32_t word = (1U << size) - 1;
+  return {.text = {text.data() + begin, size},
+          .hash = hash_of_first(lowered, size),
+          .has_digit = (digits & word) != 0,
+          .is_plain = ((digits | (bits_between(bytes, 'A', 'Z') & ~1U)) & word) == 0};
 }
 
 }  // namespace rankledger

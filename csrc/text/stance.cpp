@@ -40,10 +40,10 @@ class StanceLexicon {
     for (const Phrase& phrase : kPhrases) {
       const std::string_view text = phrase.text;
       const size_t space = text.find(' ');
-      const uint64_t key =
-          space == std::string_view::npos
-              ? hash_of_spelling(text)
-              : pair_of(hash_of_spelling(text.substr(0, space)), hash_of_spelling(text.substr(space + 1)));
+      const uint64_t key = space == std::string_view::npos
+                               ? hash_of_spelling(text)
+                               : pair_of(hash_of_spelling(text.substr(0, space)),
+                                         hash_of_spelling(text.substr(space + 1)));
       cells_[place_of(key)] = {key, phrase.weights};
     }
   }

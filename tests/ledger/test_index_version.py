@@ -10,7 +10,7 @@ from ledger_parts import WordEmbedder
 from rankledger import Ledger
 
 # If the digest has changed, raise kIndexVersion in csrc/rank/index.h, then put both here.
-VERSION, DIGEST = 7, "f376e136cee3457a"
+VERSION, DIGEST = 8, "7189d12d74825fbb"
 
 TEXTS = [
     "Keep the job queue in Postgres, because SQLite locks up with 8 writers.",

@@ -17,7 +17,7 @@ from .finding import find_logs
 from .formats import notes, plain_json
 from .log_file import LogFile
 from .pairing import Pairing
-from .reading import format_of, histories, warnings_of
+from .reading import format_of, histories, read_ahead, warnings_of
 from .records import Record, digest, located
 from .reimporting import Misreading, NotesFile, mark_as_read, to_read
 from .restoring import restore
@@ -148,7 +148,7 @@ class _Writer:
             for history in histories(log, format_name)
             for record in Pairing(log, history, self._run).records()
         )
-        for count, record in enumerate(records, start=1):
+        for count, record in enumerate(read_ahead(records), start=1):
             if isinstance(record, Exported):
                 exported.append(record)
             elif not record.holds:

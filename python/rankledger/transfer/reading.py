@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 from ..errors import InputError
 from ..messages import Call, Message, Text, returned
@@ -15,6 +16,8 @@ from .log_file import LogFile, require_text
 from .records import located
 
 _MOST_LISTED = 5  # causes or lines, in the warnings about one file
+_READ_AHEAD = 64
+_T = TypeVar("_T")
 
 
 class Conversation(NamedTuple):
@@ -53,7 +56,7 @@ def histories(log: LogFile, format_name: str | None = None) -> Iterator[History]
     """Raises at the end if most of the text was lost, or all of it where the format is named."""
     format, tally = format_of(log, format_name), log.tally
     for run, items in format.read(log):
-        counted = _counted(log, items)
+        counted = read_ahead(_counted(log, items))
         yield History(run, counted)
         deque(counted, maxlen=0)
     if not tally.taken and format_name and not _detects(format, log):
@@ -67,6 +70,12 @@ def histories(log: LogFile, format_name: str | None = None) -> Iterator[History]
             f"as {format.NAME}, most of its text would be lost: {tally.lost.most_common(1)[0][0]}"
             + f" (--format {format.NAME} takes the rest)" * bool(tally.taken)
         )
+
+
+def read_ahead(items: Iterator[_T]) -> Iterator[_T]:
+    """The same items. A stage that handles several in a row finds its code in the CPU's cache."""
+    while some := list(islice(items, _READ_AHEAD)):
+        yield from some
 
 
 def warnings_of(log: LogFile) -> list[str]:

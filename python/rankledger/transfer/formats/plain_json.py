@@ -28,7 +28,7 @@ _TEXT_FIELDS = ("text", "content", "value", "parts", "action", "observation")
 _KNOWN_FIELDS = frozenset(_TEXT_FIELDS).union(
     """role type message refusal tool_calls function_call arguments input output meta metadata extra
     changes reason key source name run agent thought thoughts thinking reasoning reasoning_content
-    reasoning_details summary tools""".split()
+    reasoning_details summary tools tool_call_id""".split()
 )
 # Beside real text, a short extra field is a label.
 _SHORTEST_LOST_PROSE = 100

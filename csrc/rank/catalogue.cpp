@@ -61,8 +61,12 @@ void Catalogue::reserve(size_t entries) {
 }
 
 Slot Catalogue::slots_through(Id id) const {
-  return static_cast<Slot>(std::ranges::upper_bound(details_, id, {}, &EntryDetails::id) -
-                           details_.begin());
+  if (details_.empty() || id <= 0) return 0;
+  // Ids rise by one or more, and those asked for are mostly the latest.
+  const Id later = std::clamp<Id>(details_.back().id - id, 0, std::ssize(details_));
+  const auto end =
+      std::ranges::upper_bound(details_.end() - later, details_.end(), id, {}, &EntryDetails::id);
+  return static_cast<Slot>(end - details_.begin());
 }
 
 Slot Catalogue::slot_of(Id id) const {

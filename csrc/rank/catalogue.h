@@ -49,17 +49,17 @@ class Catalogue {
   [[nodiscard]] Slot slot_of(Id id) const;
   // Appends the entries whose step is from `first` to `last`.
   void find_steps(int64_t first, int64_t last, std::vector<Slot>& slots) const;
-  // Visits the entries from `begin` to `end` whose time is from `since` to `until`, for as long as
-  // `visit` returns true.
-  template <class Visit>
-  void for_each_within(double since, double until, Slot begin, Slot end, Visit visit) const {
+  // Visits the entries from `begin` to `end` whose time is wanted, for as long as `visit` returns
+  // true. `wants(earliest, latest)` says whether any time between the two is.
+  template <class Wants, class Visit>
+  void for_each_within(Wants wants, Slot begin, Slot end, Visit visit) const {
     for (Slot slot = begin; slot < end;) {
       const Zone& zone = zones_[slot / kZoneSlots];
       const auto next =
           static_cast<Slot>(std::min<size_t>(end, (slot / kZoneSlots + 1) * kZoneSlots));
-      if (zone.latest < since || zone.earliest > until) slot = next;
+      if (!wants(zone.earliest, zone.latest)) slot = next;
       for (; slot < next; ++slot) {
-        if (since <= times_[slot] && times_[slot] <= until && !visit(slot)) return;
+        if (wants(times_[slot], times_[slot]) && !visit(slot)) return;
       }
     }
   }

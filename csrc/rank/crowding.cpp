@@ -1,6 +1,7 @@
 #include "rank/crowding.h"
 
 #include <algorithm>
+#include <bitset>
 
 #include "hash.h"
 #include "text/repeats.h"
@@ -9,7 +10,7 @@ namespace rankledger {
 namespace {
 
 constexpr size_t kMostRowsThinned = 16384;
-constexpr size_t kFirstRowsForEach = 2;
+constexpr float kLeastRowsForEach = 2;
 
 }  // namespace
 
@@ -43,10 +44,19 @@ uint64_t variants_of(const Evidence& evidence, Row row) {
                    terms << 16U | held.names);
 }
 
+float variants_of_each(const Evidence& evidence, std::span<const Row> rows) {
+  std::bitset<1024> met;  // Two rows seldom share a bit by chance.
+  for (const Row row : rows) met.set(variants_of(evidence, row) % met.size());
+  return static_cast<float>(rows.size()) / static_cast<float>(std::max<size_t>(met.count(), 1));
+}
+
 std::span<const Row> VariedRows::best(const Evidence& evidence, BestRows& best_rows,
-                                      const int16_t* estimates, size_t count, size_t least) {
+                                      const int16_t* estimates, size_t count, size_t least,
+                                      float variants) {
   const size_t most = std::min(std::max(kMostRowsThinned, count), evidence.view.rows());
-  for (size_t depth = std::min(kFirstRowsForEach * count, most);;) {
+  const float rows_for_each = std::max(kLeastRowsForEach, variants / (kMostVariants + 1));
+  const auto first_depth = static_cast<size_t>(rows_for_each * static_cast<float>(count));
+  for (size_t depth = std::min(first_depth, most);;) {
     const std::span<const Row> rows = best_rows.best(depth);
     rows_.assign(rows.begin(), rows.end());
     for (const Row row : rows_) {

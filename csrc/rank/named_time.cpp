@@ -41,15 +41,14 @@ Failures failures_asked_for(const Query& query) {
 // Visits the entries in view that may be near one of the periods, while `visit` returns true.
 template <class Visit>
 void for_each_near(const Evidence& evidence, const When& when, Visit visit) {
-  double since = kForever;
-  double until = -kForever;
-  for (const Period& period : when.periods) {
-    since = std::min(since, period.begin - period.fade);
-    until = std::max(until, period.end + period.fade);
-  }
+  const auto is_near = [&](double earliest, double latest) {
+    return std::ranges::any_of(when.periods, [&](const Period& period) {
+      return period.begin - period.fade <= latest && earliest <= period.end + period.fade;
+    });
+  };
   const View& view = evidence.view;
   evidence.index->catalogue().for_each_within(
-      since, until, view.slots().begin, view.slots().end,
+      is_near, view.slots().begin, view.slots().end,
       [&](Slot slot) { return !view.shows(slot) || visit(slot); });
 }
 

@@ -27,7 +27,7 @@ constexpr float kRoughUnit = 512;  // a score of one, in 16 bits
 
 // These keep 0.99 of the exact hits in bench/speed.py. The scan's errors reach further in a larger
 // scope, for a long query, and where single words count. Repeats score much alike, so they need
-// little room for error.
+// less room for error.
 Search::Depths depths_for(size_t usual, size_t repeats, size_t rows, size_t terms,
                           bool compares_words) {
   const auto doublings = static_cast<size_t>(std::bit_width(rows / kBlockRows));
@@ -36,7 +36,7 @@ Search::Depths depths_for(size_t usual, size_t repeats, size_t rows, size_t term
   const size_t estimated = 5 * usual + 24 + 4 * doublings + share + compared / 4;
   return {
       .refined = 3 * estimated + 5 * repeats / 2,
-      .estimated = estimated + 5 * repeats / 4,
+      .estimated = estimated + 3 * repeats,
       .rescored = std::max(usual + usual / 4 + 8 + doublings, compared + compared / 8) + repeats,
       .compared = compares_words ? compared + repeats : 0,
       .wanted = usual + repeats};
@@ -68,8 +68,12 @@ bool Search::run(const Index& index, const Request& request, std::vector<Candida
 
   formula_.start(evidence_);
   const size_t usual = review_depth(request.k);
-  thins_ = false;
-  for (size_t wanted = usual;;) {
+  // A named step keeps its place, however many variants of it there are.
+  const bool may_thin = evidence_.query.steps.empty();
+  variants_ = may_thin ? variants_of_each(evidence_, nearest_) : 1;
+  thins_ = variants_ > kMostVariants;
+  if (!request.exact) estimate();
+  for (size_t wanted = thins_ ? kMostVariants * usual : usual;;) {
     rank(request.exact, usual, wanted - usual);
     candidates.clear();
     candidates.reserve(scored_.size());
@@ -83,8 +87,7 @@ bool Search::run(const Index& index, const Request& request, std::vector<Candida
       candidates.resize(std::clamp(needed + needed / 4, usual, wanted));
       break;
     }
-    // A named step keeps its place, however many variants of it there are.
-    const bool starts_thinning = !thins_ && evidence_.query.steps.empty();
+    const bool starts_thinning = !thins_ && may_thin;
     wanted = std::min(needed, starts_thinning ? kMostVariants * usual : kMostCandidates);
     thins_ |= starts_thinning;
   }
@@ -114,8 +117,10 @@ void Search::add_second_hop(MatchAt match_at) {
 // Leaves the best `usual` + `repeats` entries in `scored_`, best first.
 void Search::rank(bool exact, size_t usual, size_t repeats) {
   const size_t wanted = usual + repeats;
-  const Depths depths = depths_for(usual, repeats, evidence_.view.rows(),
-                                   evidence_.query.terms.size(), formula_.near_words().applies());
+  const auto rows = static_cast<float>(evidence_.view.rows());
+  const Depths depths =
+      depths_for(usual, repeats, static_cast<size_t>(thins_ ? rows / variants_ : rows),
+                 evidence_.query.terms.size(), formula_.near_words().applies());
   slots_.clear();
   if (exact || evidence_.view.rows() <= 2 * depths.estimated) {
     for (Slot slot = evidence_.view.slots().begin; slot < evidence_.view.slots().end; ++slot) {
@@ -123,7 +128,6 @@ void Search::rank(bool exact, size_t usual, size_t repeats) {
     }
     matches_.start(evidence_, Precision::kExact);
   } else {
-    if (repeats == 0) estimate();
     shortlist(depths);
     lap(Stage::kShortlist);
     matches_.start(evidence_, Precision::kRescored);
@@ -189,7 +193,10 @@ void Search::gather(const Request& request) {
                        peaks_.data());
   best_rows_.start(cosines_.data(), peaks_.data(), view.priors(), begin_, end_);
   nearest_ = best_rows_.best(kRowsForBestCosine);
-  for (const Row row : nearest_) index.vectors().prefetch(row);
+  for (const Row row : nearest_) {
+    index.vectors().prefetch(row);
+    __builtin_prefetch(&index.fingerprints()[row]);
+  }
   lap(Stage::kScan);
   const int16_t best_tally = evidence_.query.tally(index, view, tallies_.data());
   evidence_.norms.per_tally = best_tally > 0 ? 1 / static_cast<float>(best_tally) : 0;
@@ -259,9 +266,10 @@ void Search::shortlist(const Depths& depths) {
   for (size_t times = 1;; times *= 4) {
     const int least =
         thins_ ? kHidden + 1 : std::max(kHidden + 1, best_rows_.bar(times * wanted) - reach);
-    const auto rows = thins_ ? varied_rows_.best(evidence_, best_rows_, estimates_.data(),
-                                                 times * depths.estimated, times * wanted)
-                             : best_rows_.best(times * depths.refined, static_cast<int16_t>(least));
+    const auto rows = thins_
+                          ? varied_rows_.best(evidence_, best_rows_, estimates_.data(),
+                                              times * depths.estimated, times * wanted, variants_)
+                          : best_rows_.best(times * depths.refined, static_cast<int16_t>(least));
     bar = std::max(least, refine(rows, times * wanted, times * depths.estimated));
     const size_t kept = slots_.size();
     drop_repeats();

@@ -62,7 +62,8 @@ class Search {
   std::vector<uint32_t> tallies_;
   std::vector<int16_t> cosines_, estimates_, peaks_;
   BestRows best_rows_;
-  bool thins_ = false;  // Repeats have crowded the first candidates.
+  float variants_ = 1;  // of each of the nearest rows
+  bool thins_ = false;  // Repeats crowd those rows, or have crowded the first candidates.
   VariedRows varied_rows_;
   Thinning<kMostVariants> thinning_;
   std::span<const Row> nearest_;  // by the scan; in `best_rows_`

@@ -136,13 +136,14 @@ void Vectors::set(Row first, const int8_t* values, std::span<const float> scales
   }
 }
 
-void Vectors::add_to(int64_t* sum, Row first, size_t rows, int sign) const {
+template <class RowAt>
+void Vectors::add_to(int64_t* sum, size_t rows, RowAt row_at, int sign) const {
   constexpr size_t kRowsIn32Bits = 512;
   int32_t part[kMaxDim];
   for (size_t done = 0; done < rows; done += kRowsIn32Bits) {
     std::fill_n(part, dim_, 0);
     for (size_t i = done; i < std::min(rows, done + kRowsIn32Bits); ++i) {
-      const auto row = static_cast<Row>(first + i);
+      const Row row = row_at(i);
       // A scale is at most 1 / 127, so this fits 16 bits, where multiplication is cheap.
       const auto factor = static_cast<int16_t>(sign * static_cast<int>(scale(row) * kSumUnit / 2));
       add_row(part, place(row), factor, dim_);
@@ -152,7 +153,7 @@ void Vectors::add_to(int64_t* sum, Row first, size_t rows, int sign) const {
 }
 
 void Vectors::count(Row first, size_t rows, int sign) {
-  add_to(sum_.data(), first, rows, sign);
+  add_to(sum_.data(), rows, [first](size_t i) { return static_cast<Row>(first + i); }, sign);
   counted_ += sign * static_cast<int64_t>(rows);
 }
 
@@ -203,7 +204,7 @@ void Vectors::encode(Block& block, size_t rows) const {
 void Vectors::mean_without(std::span<const Row> rows, float* mean) const {
   std::vector<int64_t> rest;
   if (!rows.empty()) rest = sum_;
-  for (const Row row : rows) add_to(rest.data(), row, 1, -1);
+  add_to(rest.data(), rows.size(), [rows](size_t i) { return rows[i]; }, -1);
   const int64_t* sum = rows.empty() ? sum_.data() : rest.data();
   const int64_t count = counted_ - std::ssize(rows);
   const float per_row = count > 0 ? 2 / kSumUnit / static_cast<float>(count) : 0;

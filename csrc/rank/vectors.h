@@ -102,7 +102,8 @@ class Vectors {
     return query.scale * scale *
            static_cast<float>(query.dot(query.values.data(), values, stride_));
   }
-  void add_to(int64_t* sum, Row first, size_t rows, int sign) const;
+  template <class RowAt>
+  void add_to(int64_t* sum, size_t rows, RowAt row_at, int sign) const;
   void mean_without(std::span<const Row> rows, float* mean) const;
   void mark_stale(Row row);
   void encode(Block& block, size_t rows) const;

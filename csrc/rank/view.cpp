@@ -18,6 +18,7 @@ void View::open(const Index& index, const Filter* filter) {
     }
   }
   set_bounds(filter);
+  changed_ = {std::numeric_limits<Row>::max(), 0};
   if (filter != nullptr) apply(*filter);
   std::ranges::sort(retracted_);
 
@@ -25,9 +26,9 @@ void View::open(const Index& index, const Filter* filter) {
   segment_rows_.clear();
   for (const Segment& segment : index.segments()) {
     size_t shown = segment.rows - segment.hidden_rows;
-    if (filter != nullptr) {
-      const size_t begin = std::max(begin_row_, segment.first_row);
-      const size_t end = std::min<size_t>(end_row_, segment.first_row + segment.rows);
+    const size_t begin = std::max(begin_row_, segment.first_row);
+    const size_t end = std::min<size_t>(end_row_, segment.first_row + segment.rows);
+    if (begin + segment.rows != end || (changed_.first < end && begin < changed_.second)) {
       // A segment's count fits 16 bits, in which this loop vectorises best.
       uint16_t count = 0;
       for (size_t row = begin; row < end; ++row) count += priors_[row] != kHidden ? 1 : 0;
@@ -56,10 +57,15 @@ void View::set_bounds(const Filter* filter) {
 
 void View::show_again(Slot slot) {
   if (slot < slots_.begin || slot >= slots_.end) return;
-  const IndexedEntry& entry = index_->entries()[slot];
-  for (Row row = entry.first_row; row < entry.first_row + entry.rows; ++row) {
-    filtered_[row] = index_->prior_of(row);
-  }
+  const auto [first, end] = rows_to_change(slot, slot + 1);
+  for (Row row = first; row < end; ++row) filtered_[row] = index_->prior_of(row);
+}
+
+std::pair<Row, Row> View::rows_to_change(Slot begin, Slot end) {
+  const IndexedEntry& last = index_->entries()[end - 1];
+  const std::pair<Row, Row> rows(index_->entries()[begin].first_row, last.first_row + last.rows);
+  changed_ = {std::min(changed_.first, rows.first), std::max(changed_.second, rows.second)};
+  return rows;
 }
 
 bool View::passes(const Filter& filter, Slot slot) const {
@@ -83,9 +89,8 @@ bool View::excludes(Slot slot) const {
 }
 
 void View::hide(Slot begin, Slot end) {
-  const IndexedEntry& last = index_->entries()[end - 1];
-  std::fill(filtered_.begin() + index_->entries()[begin].first_row,
-            filtered_.begin() + last.first_row + last.rows, kHidden);
+  const auto [first_row, end_row] = rows_to_change(begin, end);
+  std::fill(filtered_.begin() + first_row, filtered_.begin() + end_row, kHidden);
 }
 
 void View::exclude(Slot slot) {
@@ -121,10 +126,12 @@ void View::undo_revisions_past_forks(const Filter& filter) {
 }
 
 void View::apply(const Filter& filter) {
-  std::ranges::fill(std::exchange(copied_, {}), kHidden);
   filtered_.resize(std::max(filtered_.size(), index_->priors().size()), kHidden);
-  copied_ = std::span(filtered_).subspan(begin_row_, end_row_ - begin_row_);
-  std::copy_n(index_->priors().data() + begin_row_, copied_.size(), copied_.data());
+  const auto [old_begin, old_end] = std::exchange(copied_, {begin_row_, end_row_});
+  for (Row row = old_begin; row < std::min(old_end, begin_row_); ++row) filtered_[row] = kHidden;
+  for (Row row = std::max(old_begin, end_row_); row < old_end; ++row) filtered_[row] = kHidden;
+  std::copy_n(index_->priors().data() + begin_row_, end_row_ - begin_row_,
+              filtered_.data() + begin_row_);
   priors_ = filtered_.data();
   if (!filter.ancestors.empty()) undo_revisions_past_forks(filter);
   if (filter.as_of) {

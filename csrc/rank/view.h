@@ -37,6 +37,7 @@ class View {
  private:
   void set_bounds(const Filter* filter);
   void show_again(Slot slot);
+  std::pair<Row, Row> rows_to_change(Slot begin, Slot end);
   void apply(const Filter& filter);
   void undo_revisions_past_forks(const Filter& filter);
   void hide(Slot begin, Slot end);
@@ -52,8 +53,9 @@ class View {
   std::vector<size_t> segment_rows_;
   SlotRange slots_;
   Row begin_row_ = 0, end_row_ = 0;
-  std::vector<int16_t> filtered_;  // all hidden, but for `copied_`
-  std::span<int16_t> copied_;
+  std::vector<int16_t> filtered_;  // all hidden, but for the rows from and up to `copied_`
+  std::pair<Row, Row> copied_;
+  std::pair<Row, Row> changed_;  // Outside these rows, the copy is as the index has it.
   std::vector<Slot> retracted_;
   std::vector<Row> excluded_vectors_;
 };

@@ -6,7 +6,7 @@ The cache of what was found holds ids and offsets but no text, so a purge need n
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -63,12 +63,20 @@ def catch_up(ledger: BaseLedger) -> tuple[Heard, ...]:
     return heard
 
 
-def notes_of(ledger: BaseLedger, heard: list[Heard]) -> Iterator[Note]:
-    ids = sorted({each.id for each in heard})
+def notes_of(
+    ledger: BaseLedger, heard: list[Heard], known: Mapping[Heard, Note]
+) -> dict[Heard, Note]:
+    """Only the entries of those that are not `known` are read."""
+    ids = sorted({each.id for each in heard if each not in known})
     entries = {entry.id: entry for entry in existing_entries(ledger, ids)}
-    for id, start, end, act, revises, number in heard:
-        if entry := entries.get(id):
-            yield Note(entry, entry.text[start:end], act, revises, number, _is_explicit(entry))
+    notes = {}
+    for each in heard:
+        if each in known:
+            notes[each] = known[each]
+        elif entry := entries.get(each.id):
+            text, explicit = entry.text[each.start : each.end], _is_explicit(entry)
+            notes[each] = Note(entry, text, each.act, each.revises, each.number, explicit)
+    return notes
 
 
 def existing_entries(ledger: BaseLedger, ids: Iterable[int]) -> Iterator[Entry]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -53,7 +53,16 @@ class Viewer:
         return self.archival and allowed and entry.run not in self.inherited
 
 
-_latest: WeakKeyDictionary[BaseLedger, tuple[object, list[Note]]] = WeakKeyDictionary()
+class _Worked(NamedTuple):
+    """What was last worked out for a ledger. Only a purge changes an entry's text."""
+
+    purges: int = 0
+    inputs: object = None
+    heard_notes: Mapping[Heard, Note] = {}
+    surviving: Sequence[Note] = ()
+
+
+_latest: WeakKeyDictionary[BaseLedger, _Worked] = WeakKeyDictionary()
 
 
 def standing(ledger: BaseLedger, viewer: Viewer | None = None) -> Standing:
@@ -65,27 +74,33 @@ def standing(ledger: BaseLedger, viewer: Viewer | None = None) -> Standing:
         store.ids(kinds=kinds, owner=owner, last=_NEWEST_WRITTEN) if viewer.archival else []
         for kinds in ("decision", _OPEN_KINDS)
     ]
-    inputs = (len(heard), written, store.purges(), viewer)
+    purges, inputs = store.purges(), (len(heard), written, viewer)
     known = _latest.get(ledger)
-    if known is None or known[0] != inputs:
-        known = _latest[ledger] = inputs, _surviving(_notes(ledger, heard, written, viewer))
-    ids = [note.entry.id for note in known[1]]
+    if known is None or known.purges != purges:
+        known = _Worked()
+    if known.inputs != inputs:
+        heard_notes = notes_of(ledger, _lasting(heard), known.heard_notes)
+        surviving = _surviving(_in_order(ledger, [*heard_notes.values()], written, viewer))
+        known = _latest[ledger] = _Worked(purges, inputs, heard_notes, surviving)
+    ids = [note.entry.id for note in known.surviving]
     now = {entry.id: entry for entry in existing_entries(ledger, ids)}
     notes = [
         note if now[note.entry.id] == note.entry else replace(note, entry=now[note.entry.id])
-        for note in reversed(known[1])
+        for note in reversed(known.surviving)
         if note.entry.id in now and now[note.entry.id].status == "active"
     ]
     return Standing(*([n for n in notes if n.act == act] for act in ("rule", "decision", "open")))
 
 
-def _notes(
-    ledger: BaseLedger, heard: tuple[Heard, ...], written: list[list[int]], viewer: Viewer
+def _lasting(heard: tuple[Heard, ...]) -> list[Heard]:
+    older, newest = heard[:-_NEWEST_HEARD], heard[-_NEWEST_HEARD:]
+    return [*(each for each in older if each.act in ("rule", "withdrawn") or each.revises), *newest]
+
+
+def _in_order(
+    ledger: BaseLedger, notes: list[Note], written: list[list[int]], viewer: Viewer
 ) -> list[Note]:
     """In the order of their own times, so that an old log that is imported late stays old."""
-    older, newest = heard[:-_NEWEST_HEARD], heard[-_NEWEST_HEARD:]
-    lasting = [each for each in older if each.act in ("rule", "withdrawn") or each.revises]
-    notes = list(notes_of(ledger, [*lasting, *newest]))
     covered = {note.entry.id for note in notes if not note.number}
     others = [id for ids in written for id in ids if id not in covered]
     for entry in existing_entries(ledger, others):
@@ -97,19 +112,20 @@ def _notes(
 
 def _surviving(notes: Iterable[Note]) -> list[Note]:
     """The notes that no later one ends. As with keys, a retraction revives no earlier note."""
-    alive: dict[str, Note] = {}
-    by_term: defaultdict[str, list[str]] = defaultdict(list)
-    for note in notes:
+    alive: dict[int, Note] = {}
+    places: dict[int, int] = {}  # by the note's identity
+    by_term: defaultdict[str, set[int]] = defaultdict(set)
+    for place, note in enumerate(notes):
         terms = topic_of(note.text).terms
         if note.act == "withdrawn" and (named := (note.entry.meta or {}).get(ENDS)):
             ended = [old for old in alive.values() if old.fingerprint == named]
         else:
-            related = {handle for term in terms for handle in by_term[term]}
-            ended = overruled([alive[h] for h in sorted(related) if h in alive], note)
+            related = alive.keys() & set().union(*[by_term[term] for term in terms])
+            ended = overruled([alive[at] for at in sorted(related)], note)
         for old in ended:
-            del alive[old.handle]
+            del alive[places[id(old)]]
         if note.act not in ("done", "withdrawn"):
-            alive[note.handle] = note
+            alive[place], places[id(note)] = note, place
             for term in terms:
-                by_term[term].append(note.handle)
+                by_term[term].add(place)
     return list(alive.values())

@@ -180,7 +180,7 @@ int16_t Query::tally(const Index& index, const View& view, uint32_t* tallies) co
       }
     }
     for (const Term speaker : speakers_) {
-      for (const Posting posting : overlap.of(postings.find(speaker)))
+      for (const Posting& posting : overlap.of(postings.find(speaker)))
         rows[posting.row] |= kTallyFlag;
     }
     judge_up_to(segments[s].first_row + overlap.end);  // while they are in the cache

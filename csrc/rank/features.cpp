@@ -24,13 +24,16 @@ constexpr std::array<float, kTopicReach + 1> kOpeningByPlace = {1, 0.6F, 0.3F, 0
 // For the shortlist: the lexical match whose surroundings are looked at, and the share of the
 // weights of topic and coverage that they may gain beyond their estimates.
 constexpr float kGoodMatch = 0.45F;
-constexpr float kSurroundingsLift = 0.5F;
+constexpr float kSurroundingsLift = 0.7F;
 constexpr size_t kMostRowsOfRareTerm = 64;  // Each is checked for a buried line.
 // For the estimate: how much of topic and coverage goes with a row's own match, and with those of
 // the rows beside it.
 constexpr float kOwnShareOfAround = 0.55F;
-constexpr float kAdjacentShareOfAround = 0.45F;
-constexpr float kOwnShareOfHop = 0.3F;
+constexpr float kAdjacentShareOfAround = 0.3F;
+constexpr float kOwnShareOfHop = 0.5F;
+// And how much of these two goes with its lexical match.
+constexpr float kLexicalShareOfRareTerms = 0.5F;
+constexpr float kLexicalShareOfIdentifiers = 0.8F;
 // Until single words are compared, other features stand in for these, by how they go together.
 struct StandIn {
   FeatureIndex feature;
@@ -288,8 +291,11 @@ Blend Formula::estimate() const {
   const float semantic =
       rough_weights_[kSemantic] + weights_[kClosest] + weights_[kSecondHop] * kOwnShareOfHop;
   const float around = rough_weights_[kCoverage] + weights_[kTopic];
-  const float lexical = rough_weights_[kLexical] + around * kOwnShareOfAround +
-                        weights_[kExactWords] * one_if(exact_words_.is_one_word());
+  const float lexical =
+      rough_weights_[kLexical] + around * kOwnShareOfAround +
+      weights_[kRareTerms] * kLexicalShareOfRareTerms +
+      weights_[kIdentifiers] * identifiers_(UINT16_MAX) * kLexicalShareOfIdentifiers +
+      weights_[kExactWords] * one_if(exact_words_.is_one_word());
   const float neighbours = 2 * weights_[kNeighbours] + around * kAdjacentShareOfAround;
   const int asked =
       (weights_[kTime] > 0 ? kHasTime : 0) | (weights_[kChange] > 0 ? kMakesChange : 0);

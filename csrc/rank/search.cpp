@@ -31,11 +31,12 @@ constexpr float kRoughUnit = 512;  // a score of one, in 16 bits
 Search::Depths depths_for(size_t usual, size_t repeats, size_t rows, size_t terms,
                           bool compares_words) {
   const auto doublings = static_cast<size_t>(std::bit_width(rows / kBlockRows));
-  const size_t share = rows / (terms > kLongQueryTerms ? 384 : compares_words ? 512 : 4096);
+  const bool is_long = terms > kLongQueryTerms;
+  const size_t share = rows / (is_long ? 384 : compares_words ? 1536 : 8192);
   const size_t compared = compares_words ? std::max(kComparedByWord, usual + usual / 2) : 0;
   const size_t estimated = 5 * usual + 24 + 4 * doublings + share + compared / 4;
   return {
-      .refined = 3 * estimated + 5 * repeats / 2,
+      .refined = (is_long ? 3 : 2) * estimated + 5 * repeats,
       .estimated = estimated + 3 * repeats,
       .rescored = std::max(usual + usual / 4 + 8 + doublings, compared + compared / 8) + repeats,
       .compared = compares_words ? compared + repeats : 0,

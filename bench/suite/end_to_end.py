@@ -14,6 +14,7 @@ from statistics import median
 from rankledger import Ledger, _core
 from rankledger.embed import SentenceModel
 from rankledger.embed.static import STATIC_MODEL
+from rankledger.masking import mask
 
 from .corpus import Corpus, Query
 from .peers import K
@@ -23,6 +24,7 @@ from .timing import CALLS_FOR_P99, Figures, interleave, seconds_of
 
 UNIT = "E"
 """One query embedding by MiniLM on ONNX Runtime."""
+MASKING = "masking their secrets, alone"
 NUMPY = 'python -c "import numpy"'
 
 
@@ -82,9 +84,11 @@ def importing(runs: Path, rounds: int) -> Figures:
 
         embedded(["Its model is loaded before the clock starts."])
         pairs = [(seconds_of(partial(ours, n)), seconds_of(theirs)) for n in range(rounds)]
+        texts = [_said_in(each) for file in files for each in json.loads(file.read_bytes())]
+        masking = seconds_of(lambda: list(map(mask, texts)))
         size = sum(file.stat().st_size for file in files)
     seconds = dict(zip((OURS, STACK), map(median, zip(*pairs, strict=True)), strict=True))
-    return {"runs": len(files), "bytes": size, "seconds": seconds}
+    return {"runs": len(files), "bytes": size, "seconds": seconds | {MASKING: masking}}
 
 
 def _said_in(message: Figures) -> str:

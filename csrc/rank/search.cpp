@@ -70,9 +70,10 @@ bool Search::run(const Index& index, const Request& request, std::vector<Candida
   formula_.start(evidence_);
   const size_t usual = review_depth(request.k);
   // A named step keeps its place, however many variants of it there are.
-  const bool may_thin = evidence_.query.steps.empty();
+  const bool may_thin = evidence_.query.steps.empty() && request.k <= kMostReviewed;
   variants_ = may_thin ? variants_of_each(evidence_, nearest_) : 1;
-  thins_ = variants_ > kMostVariants;
+  thins_ = variants_ > kMostVariants &&
+           static_cast<float>(request.k) * variants_ > static_cast<float>(nearest_.size());
   if (!request.exact) estimate();
   for (size_t wanted = thins_ ? kMostVariants * usual : usual;;) {
     rank(request.exact, usual, wanted - usual);

@@ -210,3 +210,28 @@ def test_a_backup_overwrites_nothing(path):
             with pytest.raises(LedgerError, match="exists"):
                 ledger.backup(target)
         assert (notes.read_text(), len(ledger)) == ("mine", 1)
+
+
+@pytest.mark.parametrize("durable", [False, True])
+def test_another_sqlite_recovers_every_commit_from_the_wal_alone(path, tmp_path, durable):
+    with open_ledger(path, durable=durable) as ledger, closing(sqlite3.connect(path)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM entries")  # which keeps the commits in the WAL
+        store, large = store_of(ledger), [f"{n} " + "large " * 4000 for n in range(500)]
+        with pytest.raises(KeyError), store.transaction():
+            ledger.write_many(large)
+            raise KeyError
+        with open_ledger(path) as other:
+            other.write("between")
+        # More than the cache holds, so pages are written early, and some of them twice.
+        with store.transaction():
+            for id in ledger.write_many(large)[::50]:
+                ledger.pin(id)
+        ledger.write("last")
+        for suffix in ("", "-wal"):
+            shutil.copy(f"{path}{suffix}", tmp_path / f"copy{suffix}")
+    with closing(sqlite3.connect(tmp_path / "copy")) as copy:
+        assert copy.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        rows = copy.execute("SELECT text, pinned FROM entries ORDER BY id").fetchall()
+    assert [text for text, _ in rows] == ["between", *large, "last"]
+    assert sum(pinned for _, pinned in rows) == 10

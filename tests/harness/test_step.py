@@ -1,5 +1,6 @@
 """A step's decisions are pure, and the step itself waits for nothing."""
 
+import math
 import threading
 from pathlib import Path
 
@@ -153,3 +154,13 @@ def test_a_large_output_is_not_counted_to_its_end(quick):
     output = "\n".join(map(chatter, range(800)))
     assert say(harness, result(output)).tokens <= 2000
     assert max(lengths) < len(output) / 2
+
+
+def test_a_policys_infinite_score_leaves_a_readable_record(quick):
+    fact = quick.write("The port is 6543", run="r")
+    harness = Harness(
+        None, quick, goal="g", run="r", policy=lambda _: [Hit(fact, math.inf, "6543")]
+    )
+    say(harness, "Which port?")
+    [injected] = read_steps(quick, "r")[0].injected
+    assert injected.id == fact.id and math.isnan(injected.score)

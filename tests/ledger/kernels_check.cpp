@@ -1,10 +1,13 @@
 // Compares each SIMD kernel of this CPU with the portable one, bit for bit, and prints its name.
+// It also compares the two ways of reading a word.
 #include <cstdio>
 #include <cstdlib>
 #include <random>
+#include <string>
 #include <vector>
 
 #include "rank/kernels.h"
+#include "text/spelling.h"
 
 using namespace rankledger;
 
@@ -126,9 +129,27 @@ void check_nearest(const Kernels& kernel, size_t count) {
   });
 }
 
+void check_spellings() {
+  const std::vector<std::string> parts = {"a", "Z", "7", " ", "@", "[", "`", "é", "中", "letters"};
+  std::string text;
+  for (const int part : filled<int>(20000, 0, 9)) text += parts[part];
+  text += " last";
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (character_at(text, at).script != Script::kSpaced) continue;
+    const Spelling quick = spelling_at(text, at);
+    const Spelling plain = any_spelling_at(text, at);
+    if (quick.text != plain.text || quick.hash != plain.hash ||
+        quick.has_digit != plain.has_digit || quick.is_plain != plain.is_plain) {
+      std::fprintf(stderr, "the word at %zu is misread\n", at);
+      std::exit(1);
+    }
+  }
+}
+
 }  // namespace
 
 int main() {
+  check_spellings();
   for (const Kernels* kernel : available_kernels()) {
     for (const size_t dim : {1, 7, 31, 32, 33, 65, 97, 383, 384, 385, 1025, 8192}) {
       check_dot(*kernel, dim);

@@ -1,5 +1,6 @@
 """What the packages above the ledger ask of its store."""
 
+import numpy as np
 import pytest
 
 from rankledger.errors import InputError, UnknownEntryError
@@ -53,6 +54,20 @@ def test_the_journal_reads_a_range_and_keeps_versions(store):
     assert [(record.id, record.version) for record in found] == [(ids[2], 3), (ids[3], 4)]
     assert store.journal.ids("run") == ids
     assert store.journal.get([ids[2], 999, ids[3]]) == found
+
+
+@pytest.mark.parametrize("value", ["é 😀 \0 \u2028", "\ud83d", np.float64(0.5), 2**70, 1e-7])
+def test_the_journal_gives_back_what_json_can_hold(store, value):
+    store.journal.append("run", "message", {"value": value}, [value])
+    [record] = store.journal.read("run")
+    assert (record.fields, record.content) == ({"value": value}, [value])
+
+
+def test_the_journal_names_its_latest_record_and_purge(quick, store):
+    assert store.journal.latest("run", "state") == (0, 0)
+    last = [store.journal.append("run", kind, {}) for kind in ("state", "state", "step")][1]
+    quick.purge(quick.write("text").id)
+    assert store.journal.latest("run", "state") == (store.sequence(), last)
 
 
 def test_a_record_that_is_put_replaces_its_kind_under_a_new_id(quick, store):

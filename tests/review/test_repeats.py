@@ -138,3 +138,17 @@ def test_facts_that_look_alike_are_all_returned(ledger, routine, facts):
     ledger.write_many([*routine, *facts])
     hits = ledger.recall("which ports do the services use?", k=len(facts)).hits
     assert {(hit.passage, hit.notes) for hit in hits} == {(fact, ()) for fact in facts}
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("यह कार मेरी है", "यह वार मेरी है"), ("请把 丁 放在桌上", "请把 両 放在桌上")]
+)
+def test_letters_that_differ_in_one_bit_make_no_copy(ledger, one, other):
+    ledger.write_many([one, other, one])
+    lost = {hit.passage: hit.reasons["repeat"] for hit in ledger.recall(one, k=3).hits}
+    assert lost[one] < lost[other]
+
+
+def test_a_long_list_of_hits_keeps_its_variants(ledger):
+    ledger.write_many([*(f"{FACT} (note {n})" for n in range(300)), *(["Lunch is at noon"] * 5)])
+    assert all(FACT in hit.passage for hit in ledger.recall("job queue", k=200).hits[128:])

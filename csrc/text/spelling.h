@@ -74,7 +74,7 @@ constexpr uint64_t hash_of_spelling(std::string_view word) {
   return hash;
 }
 
-struct Spelling {
+struct WrittenWord {
   std::string_view text;
   uint64_t hash;
   bool has_digit;
@@ -82,7 +82,7 @@ struct Spelling {
 };
 
 // The letters and digits of spaced scripts from `begin` on, read one by one.
-inline Spelling any_spelling_at(std::string_view text, size_t begin) {
+inline WrittenWord any_spelling_at(std::string_view text, size_t begin) {
   size_t end = begin;
   for (Character next = character_at(text, end); next.script == Script::kSpaced;
        next = character_at(text, end)) {
@@ -96,7 +96,7 @@ inline Spelling any_spelling_at(std::string_view text, size_t begin) {
 }
 
 // The same, but quick for a short word in ASCII.
-[[gnu::always_inline]] inline Spelling spelling_at(std::string_view text, size_t begin) {
+[[gnu::always_inline]] inline WrittenWord spelling_at(std::string_view text, size_t begin) {
   const Sixteen bytes = sixteen_at(text, begin);
   const Sixteen lowered = bytes | 0x20;
   const uint32_t digits = bits_between(bytes, '0', '9');

@@ -104,7 +104,7 @@ class Scanner {
 
   void scan_word() {
     const size_t begin = position_;
-    const Spelling spelling = spelling_at(text_, begin);
+    const WrittenWord spelling = spelling_at(text_, begin);
     position_ += spelling.text.size();
     if (is_clitic(begin)) return;
     const size_t first_part = out_.size();

@@ -39,7 +39,7 @@ void for_each_token(std::string_view text, Visit visit) {
       continue;
     }
     if (next.script == Script::kSpaced) {
-      const Spelling word = spelling_at(text, position);
+      const WrittenWord word = spelling_at(text, position);
       token.text = word.text;
       token.hash = word.hash;
       token.has_digit = word.has_digit;

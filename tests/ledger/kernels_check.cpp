@@ -136,8 +136,8 @@ void check_spellings() {
   text += " last";
   for (size_t at = 0; at < text.size(); ++at) {
     if (character_at(text, at).script != Script::kSpaced) continue;
-    const Spelling quick = spelling_at(text, at);
-    const Spelling plain = any_spelling_at(text, at);
+    const WrittenWord quick = spelling_at(text, at);
+    const WrittenWord plain = any_spelling_at(text, at);
     if (quick.text != plain.text || quick.hash != plain.hash ||
         quick.has_digit != plain.has_digit || quick.is_plain != plain.is_plain) {
       std::fprintf(stderr, "the word at %zu is misread\n", at);

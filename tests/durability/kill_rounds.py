@@ -154,7 +154,9 @@ def _on_one_ledger(workload, kills, folder, rng):
                     done += 1
                     counts["unacknowledged"] += 1
                     assert state == _state(twin), f"operation {done - 1} is lost or partly there"
-                assert ranking(found, exact=True) == ranking(twin, exact=True)
+                # An open index keeps purged rows in its blocks, which can move a score's scale.
+                with _reopen(twin.path) as reopened:
+                    assert ranking(found, exact=True) == ranking(reopened, exact=True)
                 assert found.check() == []
                 counts["acknowledged"] += acknowledged
     return counts

@@ -54,8 +54,10 @@ void bind_journal(EngineClass& engine) {
     return reading(session, [&](File& file) { return file.journal.ids(range); });
   });
   engine.def("latest_in_journal", [](Session& session, py::handle run, const std::string& kind) {
-    return reading(session, [&kind, name = run_of(run)](File& file) {
-      return std::pair(file.store.last_purge(), file.journal.latest(name, kind));
+    const JournalRange range{.run = run_of(run), .kind = kind, .last = 1};
+    return reading(session, [&](File& file) {
+      const std::vector<int64_t> ids = file.journal.ids(range);
+      return std::pair(file.store.last_purge(), ids.empty() ? 0 : ids.front());
     });
   });
   engine.def("read_journal", [](Session& session, py::handle run, Kind kind, int64_t after,

@@ -43,6 +43,13 @@ bool is_too_long(std::string_view word) {
           static_cast<size_t>(std::ranges::count_if(word, starts_character)) > kLongestWord);
 }
 
+void keep_pieces(CacheSlot& slot, uint64_t hash, std::span<const Piece> cut) {
+  if (cut.size() > kMostKnownPieces) return;
+  uint64_t packed = uint64_t{cut.size()} << kMostKnownPieces * kPieceBits;
+  for (size_t i = 0; i < cut.size(); ++i) packed |= uint64_t{cut[i]} << i * kPieceBits;
+  slot.keep(hash, packed);
+}
+
 // Writes where the first words begin and end, in turn, and returns how many words those are.
 size_t find_words(std::string_view words, std::span<uint32_t> edges) {
   size_t found = 0;
@@ -141,31 +148,24 @@ void Vocabulary::cut(std::string_view words, std::vector<Piece>& pieces) const {
     pieces.resize(used + kMostKnownPieces * count);
     for (size_t i = 0; i < count; ++i) {
       const std::string_view word(&rest[edges[2 * i]], edges[2 * i + 1] - edges[2 * i]);
-      KnownWord& known = known_[hashes[i] >> (64 - kKnownBits)];
-      const uint64_t packed = known.pieces.load(std::memory_order_relaxed);
-      if ((known.check.load(std::memory_order_relaxed) ^ packed) == hashes[i]) [[likely]] {
+      CacheSlot& slot = known_[hashes[i] >> (64 - kKnownBits)];
+      if (const auto packed = slot.find(hashes[i])) [[likely]] {
         for (size_t j = 0; j < kMostKnownPieces; ++j) {
-          pieces[used + j] = static_cast<Piece>(packed >> j * kPieceBits & kPieceMask);
+          pieces[used + j] = static_cast<Piece>(*packed >> j * kPieceBits & kPieceMask);
         }
-        used += packed >> kMostKnownPieces * kPieceBits;
+        used += *packed >> kMostKnownPieces * kPieceBits;
         continue;
       }
       pieces.resize(used);
       cut_word(word, pieces);
-      if (word.size() < sizeof(Sixteen)) known.keep(hashes[i], std::span(pieces).subspan(used));
+      if (word.size() < sizeof(Sixteen)) {
+        keep_pieces(slot, hashes[i], std::span(pieces).subspan(used));
+      }
       used = pieces.size();
       pieces.resize(used + kMostKnownPieces * (count - i));
     }
     pieces.resize(used);
   }
-}
-
-void Vocabulary::KnownWord::keep(uint64_t hash, std::span<const Piece> cut) {
-  if (cut.size() > kMostKnownPieces) return;
-  uint64_t packed = uint64_t{cut.size()} << kMostKnownPieces * kPieceBits;
-  for (size_t i = 0; i < cut.size(); ++i) packed |= uint64_t{cut[i]} << i * kPieceBits;
-  pieces.store(packed, std::memory_order_relaxed);
-  check.store(packed ^ hash, std::memory_order_relaxed);
 }
 
 }  // namespace rankledger

@@ -1,12 +1,12 @@
 // WordPiece: cuts each word into the longest pieces that a vocabulary has.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
 #include <vector>
+
+#include "cache_slot.h"
 
 namespace rankledger {
 
@@ -35,20 +35,11 @@ class Vocabulary {
     [[nodiscard]] std::optional<Piece> find(uint64_t hash) const;
   };
 
-  // A short word that was cut lately. Threads share these without a lock: one that two of them
-  // wrote at once fails its check.
-  struct KnownWord {
-    std::atomic<uint64_t> pieces;
-    std::atomic<uint64_t> check;  // the word's hash XOR the pieces
-
-    void keep(uint64_t hash, std::span<const Piece> cut);
-  };
-
   void cut_word(std::string_view word, std::vector<Piece>& pieces) const;
 
   std::vector<bool> continues_;
   Pieces starting_, continuing_;
-  mutable std::vector<KnownWord> known_;
+  mutable std::vector<CacheSlot> known_;  // the pieces of short words that were cut lately
 };
 
 }  // namespace rankledger

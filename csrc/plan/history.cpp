@@ -137,7 +137,7 @@ void History::read_words(Page& page, std::string_view line) {
   for (size_t at = 0; at < line.size();) {
     // Code inside a JSON string has escapes where its line breaks were.
     if (line[at] == '\\' && at + 1 < line.size() && is_lower(line[at + 1])) {
-      at += std::string_view("nrt").find(line[at + 1]) == std::string_view::npos ? 1 : 2;
+      at += is_any_of(line[at + 1], "nrt") ? 2 : 1;
       continue;
     }
     const size_t end = word_end(line, at);

@@ -20,6 +20,7 @@ class DistinctTerms {
     counts_.assign(all.size() + 1, 0);
     const size_t mask = places_.size() - 1;
     uint32_t found = 0;
+    opening_ = 0;
     for (size_t i = 0; i < all.size(); ++i) {
       terms_[0] = all[i];  // so that a free place ends the search too, with no branch of its own
       size_t at = all[i] >> 32 & mask;
@@ -31,7 +32,6 @@ class DistinctTerms {
       ++counts_[place];
       if (i < opening) opening_ = found;
     }
-    if (opening == 0 || all.empty()) opening_ = 0;
     terms_.resize(found + 1);
     length_ = shape_of_length(all.size());
   }

@@ -28,7 +28,8 @@ void View::open(const Index& index, const Filter* filter) {
     size_t shown = segment.rows - segment.hidden_rows;
     const size_t begin = std::max(begin_row_, segment.first_row);
     const size_t end = std::min<size_t>(end_row_, segment.first_row + segment.rows);
-    if (begin + segment.rows != end || (changed_.first < end && begin < changed_.second)) {
+    const bool is_whole = begin + segment.rows == end;
+    if (!is_whole || (changed_.first < end && begin < changed_.second)) {
       // A segment's count fits 16 bits, in which this loop vectorises best.
       uint16_t count = 0;
       for (size_t row = begin; row < end; ++row) count += priors_[row] != kHidden ? 1 : 0;

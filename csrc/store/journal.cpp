@@ -57,11 +57,6 @@ void Journal::erase_with(int64_t record, const std::vector<Id>& entries) {
   }
 }
 
-int64_t Journal::latest(const std::string& run, const std::string& kind) {
-  return database_.integer("SELECT max(id) FROM journal WHERE scope = ? AND run = ? AND kind = ?",
-                           scope_, run, kind);
-}
-
 std::vector<int64_t> Journal::ids(const JournalRange& range) {
 #define IDS(kind)                                                                       \
   "SELECT id FROM journal INDEXED BY journal_by_run WHERE scope = ?1 AND run = ?2" kind \

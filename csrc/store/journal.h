@@ -33,8 +33,6 @@ class Journal {
   int64_t append(const std::string& run, const JournalRecord& record);
   // Ties a record to more entries.
   void link(int64_t record, const std::vector<Id>& entries);
-  // The id of the last such record, or 0.
-  int64_t latest(const std::string& run, const std::string& kind);
   // Oldest first.
   std::vector<int64_t> ids(const JournalRange& range);
   // Skips the ids that have no record.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -14,6 +13,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "cache_slot.h"
 #include "fork_gate.h"
 
 namespace rankledger {
@@ -168,11 +168,6 @@ constexpr uint64_t kLowByte = 0xFF;
   return (term & ~kLowByte) | static_cast<uint64_t>(word_class) << 1U | (stem.empty() ? 1 : 0);
 }
 
-// Threads share the cache without a lock. A slot that two of them wrote at once fails its check.
-struct CacheSlot {
-  std::atomic<uint64_t> value;
-  std::atomic<uint64_t> check;  // the hash of the word's spelling XOR the value
-};
 constexpr unsigned kCacheBits = 15;
 
 }  // namespace
@@ -195,12 +190,9 @@ Word look_up_word(std::string_view word, uint64_t spelling_hash) {
     return {literal_term(word), false, is_year ? WordClass::kTime : WordClass::kNumber};
   }
   CacheSlot& slot = cache[spelling_hash >> (64 - kCacheBits)];
-  uint64_t value = slot.value.load(std::memory_order_relaxed);
-  if ((slot.check.load(std::memory_order_relaxed) ^ value) != spelling_hash) {
-    value = analyse(word);
-    slot.value.store(value, std::memory_order_relaxed);
-    slot.check.store(spelling_hash ^ value, std::memory_order_relaxed);
-  }
+  const auto known = slot.find(spelling_hash);
+  const uint64_t value = known ? *known : analyse(word);
+  if (!known) slot.keep(spelling_hash, value);
   return {(value & ~kLowByte) | 1, (value & 1) != 0,
           static_cast<WordClass>((value & kLowByte) >> 1U)};
 }

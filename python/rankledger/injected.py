@@ -156,8 +156,6 @@ def is_tool_output(text: str) -> bool:
 
 def printed_by_tool(text: str) -> str:
     """A tool's output, less the reminders that an agent appended to it."""
-    if not text.rstrip().endswith(">"):
-        return text
     end = kept = len(text)
     while True:
         while end and text[end - 1].isspace():

@@ -102,13 +102,13 @@ class Journal:
 
 
 def _encoded(fields: dict[str, Any], content: Any) -> tuple[bytes, bytes | None]:
-    encode = _encoder()
-    try:
+    def by(encode: Callable[[Any], bytes]) -> tuple[bytes, bytes | None]:
         return encode(fields), None if content is None else encode(content)
+
+    try:
+        return by(_encoder())
     except (TypeError, UnicodeEncodeError):  # a NumPy number, or half of an emoji
-        return json.dumps(fields).encode(), None if content is None else json.dumps(
-            content
-        ).encode()
+        return by(lambda value: json.dumps(value).encode())
 
 
 @cache

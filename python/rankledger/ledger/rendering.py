@@ -181,7 +181,7 @@ def _label(entry: Entry, notes: Sequence[str] = ()) -> str:
     nature = _nature(entry.status, entry.kind, entry.source, entry.time // _DAY)
     if entry.supersedes:
         notes = [f"replaces {_ids(entry.supersedes)}", *notes]
-    return f"[#{entry.id}{step} {'; '.join([nature, *notes]) if notes else nature}]"
+    return "; ".join([f"[#{entry.id}{step} {nature}", *notes]) + "]"
 
 
 @lru_cache(256)

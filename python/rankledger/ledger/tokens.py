@@ -19,7 +19,7 @@ _LONGEST_TOKEN = 128
 
 def estimate_tokens(text: str) -> int:
     """One token for each common word, fragment or run of marks, and one for every other byte."""
-    return _core.estimate_tokens(text.encode("utf-8", "surrogatepass"))
+    return _core.estimate_tokens(text.encode(errors="surrogatepass"))
 
 
 def token_counter(tokenizer: Any = None) -> Count:

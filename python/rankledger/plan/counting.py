@@ -77,10 +77,7 @@ class Meter:
         return tokens
 
     def notes(self, *notes: Note | None) -> int:
-        tokens = 0
-        for note in notes:
-            tokens += note.tokens + self.per_note if note else 0
-        return tokens
+        return sum([note.tokens + self.per_note for note in notes if note])
 
     def split(self, window: tuple[Item, ...]) -> tuple[Settled, tuple[Item, ...]]:
         """The settled start of a window, and the rest."""
@@ -95,8 +92,7 @@ class Meter:
             return item.tokens
         if item.limit and not item.record:  # Its notice will name an entry that it may yet lack.
             return item.limit + self.notes(*(n for n in item.notes if n.place != "instead"))
-        is_long = not item.limit and len(text := item.message.text) > self.window
-        if is_long and (tokens := self._beyond_the_window(text)):
+        if not item.limit and (tokens := self._beyond_the_window(item.message.text)):
             item.tokens = tokens
         else:
             self.show(item)
